@@ -1,0 +1,167 @@
+"""Data as the walk-forward loop serves it: a read-only past, and a present without its labels."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+import polars as pl
+
+
+class History(Protocol):
+    """Data in time order. `start` and `stop` are positions in `times`."""
+
+    @property
+    def times(self) -> np.ndarray:
+        """The distinct times, ascending: ``datetime64[D]``, or whole numbers."""
+
+    def past(self, start: int, stop: int) -> Self:
+        """What is known of these times once the last of them is over."""
+
+    def now(self, start: int, stop: int) -> Self:
+        """These times without their labels."""
+
+
+def sealed(array: np.ndarray) -> np.ndarray:
+    """Copy an array and lock it. A view would reach the future through its ``base``."""
+    copy = np.array(array, order="C")
+    copy.flags.writeable = False
+    return copy
+
+
+def plain_time(time: Any) -> str | int:
+    """Spell a time for JSON or a message: an ISO date, or a whole number."""
+    return str(time) if isinstance(time, np.datetime64 | dt.date) else int(time)
+
+
+def is_known(known: np.ndarray, cutoff: Any) -> np.ndarray:
+    """Purge: mark the labels that a fit may use, given when each became known.
+
+    >>> origins = np.arange(10)
+    >>> origins[is_known(origins + 2, cutoff=4)]
+    array([0, 1, 2])
+    """
+    return known <= cutoff
+
+
+def forward_filled(values: np.ndarray) -> np.ndarray:
+    """Carry each column's last value over its blanks. Leading blanks stay."""
+    rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
+    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, rows), axis=0)
+    return np.take_along_axis(values, latest, axis=0)
+
+
+def simple_returns(closes: np.ndarray) -> np.ndarray:
+    """Returns from each row to the next; blank on the first row and on both sides of a gap.
+
+    >>> simple_returns(np.array([1, 2, np.nan, 3]))
+    array([nan,  1., nan, nan])
+    """
+    returns = np.full(closes.shape, np.nan)
+    returns[1:] = closes[1:] / closes[:-1] - 1
+    return returns
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """Daily closes of several assets.
+
+    Attributes
+    ----------
+    times : (days,)
+    assets : names, sorted
+    closes : (days, assets), adjusted, in float64. NaN means that there was no trade.
+    volume : (days, assets) shares traded, where the file has them.
+    unadjusted : (days, assets) closes as quoted, where the file has them too.
+    tags : one (assets,) array for each fact that doesn't change, such as the sector.
+    """
+
+    times: np.ndarray
+    assets: tuple[str, ...]
+    closes: np.ndarray
+    volume: np.ndarray | None = None
+    unadjusted: np.ndarray | None = None
+    tags: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def past(self, start: int, stop: int) -> Self:
+        """These days, as a read-only copy."""
+        names = ("times", "closes", "volume", "unadjusted")
+        present = {name: array for name in names if (array := getattr(self, name)) is not None}
+        cut: dict[str, Any] = {name: sealed(array[start:stop]) for name, array in present.items()}
+        return replace(self, **cut)
+
+    now = past  # a close is known on its own day: there are no labels to hide
+
+    def frame(self) -> pl.DataFrame:
+        """The closes as a wide table: ``date`` and one column for each asset."""
+        closes = pl.DataFrame(self.closes, schema=self.assets, orient="row").fill_nan(None)
+        return closes.insert_column(0, pl.Series("date", self.times))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A long table, with many rows for each time, held as one array for each column.
+
+    Attributes
+    ----------
+    times : (steps,) the distinct times.
+    bounds : (steps + 1,) the rows of ``times[i]`` are ``bounds[i]:bounds[i + 1]``.
+    columns : arrays whose first axis is the row.
+    labels : the columns that `now` leaves out.
+    known : the column that says when each row's labels became known, where that is later than the
+        end of the row's own time. `past` purges by it.
+    """
+
+    times: np.ndarray
+    bounds: np.ndarray
+    columns: Mapping[str, np.ndarray]
+    labels: tuple[str, ...] = ()
+    known: str | None = None
+
+    @classmethod
+    def from_frame(
+        cls, frame: pl.DataFrame, time: str, labels: Sequence[str], known: str | None = None
+    ) -> Self:
+        """Take a table that is sorted by its `time` column."""
+        columns = {
+            column.name: column.to_numpy().astype(str)
+            if column.dtype == pl.String
+            else column.to_numpy()
+            for column in frame
+        }
+        times, starts = np.unique(columns[time], return_index=True)
+        return cls(times, np.append(starts, frame.height), columns, tuple(labels), known)
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[name]
+
+    def frame(self) -> pl.DataFrame:
+        """The rows as a polars table."""
+        return pl.DataFrame(dict(self.columns), nan_to_null=True)
+
+    def past(self, start: int, stop: int) -> Self:
+        """The rows of these times whose labels are known by the last of them."""
+        past = self._cut(start, stop, hidden=())
+        if self.known is None:
+            return past
+        keep = is_known(past[self.known], past.times[-1])
+        columns = {name: sealed(column[keep]) for name, column in past.columns.items()}
+        return replace(past, bounds=np.append(0, keep.cumsum())[past.bounds], columns=columns)
+
+    def now(self, start: int, stop: int) -> Self:
+        """The rows of these times, without their labels."""
+        return self._cut(start, stop, hidden=self.labels)
+
+    def _cut(self, start: int, stop: int, hidden: tuple[str, ...]) -> Self:
+        bounds = self.bounds[start : stop + 1]
+        columns = {
+            name: sealed(column[bounds[0] : bounds[-1]])
+            for name, column in self.columns.items()
+            if name not in hidden
+        }
+        times = sealed(self.times[start:stop])
+        return replace(self, times=times, bounds=bounds - bounds[0], columns=columns)

@@ -1,0 +1,74 @@
+"""What was read, and what was left out on the way."""
+
+import hashlib
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from relval.errors import DataWarning
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """The account of one input, for the summary and the report.
+
+    Attributes
+    ----------
+    name : the file's name, or "the table" for a frame.
+    fingerprint : a hash of the values, the same however they were saved.
+    first, last : the range of times.
+    facts : layout, sizes and columns, as `inspect` shows them.
+    dropped : how many rows or values were left out, by reason.
+    notes : what was assumed or changed, in sentences.
+    """
+
+    name: str
+    fingerprint: str
+    first: str | int
+    last: str | int
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def adding(self, dropped: Mapping[str, int] | None = None, notes: Iterable[str] = ()) -> Self:
+        """Return this account with more that was dropped or noted. Zero counts are skipped."""
+        counts = {reason: int(count) for reason, count in (dropped or {}).items() if count}
+        return replace(self, dropped={**self.dropped, **counts}, notes=(*self.notes, *notes))
+
+    def record(self) -> dict[str, Any]:
+        """The account as JSON values."""
+        return {
+            "name": self.name,
+            "fingerprint": self.fingerprint,
+            "range": [self.first, self.last],
+            **self.facts,
+            "dropped": dict(self.dropped),
+            "notes": list(self.notes),
+        }
+
+    def remarks(self) -> list[str]:
+        """What was dropped and noted, in sentences."""
+        counts = [f"Left out: {reason} ({count:,})." for reason, count in self.dropped.items()]
+        return [*counts, *self.notes]
+
+    def warn(self) -> None:
+        """Raise each remark as a `DataWarning`, for functions that return only a table."""
+        for remark in self.remarks():
+            warnings.warn(remark, DataWarning, stacklevel=3)
+
+
+def fingerprint(*parts: np.ndarray | pl.Series | str) -> str:
+    """Hash values, so that equal data can be recognised in another run."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, pl.Series):
+            is_text = part.dtype == pl.String
+            part = part.fill_null("").str.join("\0").item() if is_text else part.to_numpy()
+        digest.update(
+            part.encode() if isinstance(part, str) else np.ravel(part).view(np.uint8).data
+        )
+    return digest.hexdigest()[:16]

@@ -1,0 +1,29 @@
+"""How numba kernels are compiled: cached on disk, free of the GIL, with IEEE division."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _compiler(**options: Any) -> Callable[[F], F]:
+    return cast(
+        Callable[[F], F], numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    )
+
+
+def kernel(function: F) -> F:
+    """Compile a function with strict floating-point arithmetic."""
+    return _compiler()(function)
+
+
+def vector_kernel(function: F) -> F:
+    """Compile a function whose sums may be reordered for SIMD. NaN keeps its meaning."""
+    return _compiler(fastmath={"reassoc", "contract"})(function)
+
+
+def inline_kernel(function: F) -> F:
+    """Compile a small function into its callers, where a call would cost more than its body."""
+    return _compiler(inline="always")(function)

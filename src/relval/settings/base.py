@@ -1,0 +1,192 @@
+"""Frozen dataclasses that check themselves against their own annotations.
+
+One class is at once a function's keyword options, a command's flags, their help, and the keys of a
+TOML file. Classes combine by inheritance, so the whole stays flat.
+"""
+
+import datetime as dt
+import functools
+import math
+import numbers
+import os
+import types
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin
+from typing import get_type_hints as type_hints
+
+from relval.errors import SettingsError, suggest
+
+
+@dataclass(frozen=True)
+class Range:
+    """The numbers that a setting may take; `strict` leaves out the lower end."""
+
+    low: float
+    high: float = math.inf
+    strict: bool = False
+
+    def __contains__(self, value: float) -> bool:
+        return (value > self.low if self.strict else value >= self.low) and value <= self.high
+
+    def __str__(self) -> str:
+        low = f"above {self.low:,g}" if self.strict else f"at least {self.low:,g}"
+        return low if self.high == math.inf else f"{low} and at most {self.high:,.10g}"
+
+
+Positive = Annotated[float, Range(0, strict=True)]
+NonNegative = Annotated[float, Range(0)]
+Share = Annotated[float, Range(0, 1)]
+Count = Annotated[int, Range(1)]
+Whole = Annotated[int, Range(0)]
+
+Names = Annotated[tuple[str, ...], "split at commas"]
+"""Given as ``a,b`` or as a list. From Python, the list may also hold objects."""
+
+Assignments = Annotated[tuple[str, ...], "name=value"]
+"""Given as ``name=value`` strings or, from Python and TOML, as a mapping."""
+
+S = TypeVar("S", bound="Settings")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The base of all settings. Values are converted and checked on creation."""
+
+    unrecorded: ClassVar[tuple[str, ...]] = ("out", "overwrite", "jobs", "cluster", "resume")
+    """Settings that say where and how work is done, and can't change a result."""
+
+    def __post_init__(self) -> None:
+        for name, hint in _hints(type(self)).items():
+            object.__setattr__(self, name, _convert(name, hint, getattr(self, name)))
+
+    @classmethod
+    def of(cls, settings: Self | None, changes: Mapping[str, Any]) -> Self:
+        """Return `settings`, or the defaults, with keyword `changes` applied."""
+        for name in changes.keys() - _hints(cls).keys():
+            raise SettingsError(f"There is no setting {name!r}. {suggest(name, _hints(cls))}")
+        if settings is not None and not isinstance(settings, cls):
+            raise SettingsError(f"Expected {cls.__name__} or keywords, not {settings!r}.")
+        return cls(**changes) if settings is None else replace(settings, **changes)
+
+    def only(self, part: type[S]) -> S:
+        """Return just the settings of one base class."""
+        return part(**{name: getattr(self, name) for name in _hints(part)})
+
+    def record(self) -> dict[str, Any]:
+        """Return the settings that decide a result, as JSON values."""
+        names = sorted(_hints(type(self)).keys() - set(self.unrecorded))
+        return {name: _plain(getattr(self, name)) for name in names}
+
+
+def flag(name: str) -> str:
+    """Spell a setting as its command-line flag."""
+    return "--" + name.replace("_", "-")
+
+
+@functools.cache
+def _hints(cls: type) -> dict[str, Any]:
+    hints = type_hints(cls, include_extras=True)
+    return {field.name: hints[field.name] for field in fields(cls)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Path):
+        return str(value)
+    return value if isinstance(value, str | int | float | None) else type(value).__name__
+
+
+def _convert(name: str, hint: Any, value: Any) -> Any:
+    try:
+        return _as(hint, value)
+    except (TypeError, ValueError):
+        raise SettingsError(f"{flag(name)} must be {_describe(hint)}, not {value!r}.") from None
+
+
+def _as(hint: Any, value: Any) -> Any:
+    """Convert `value` to the annotated type, or raise TypeError or ValueError."""
+    origin, args = get_origin(hint), get_args(hint)
+    if hint == Names:
+        return _names(value)
+    if hint == Assignments:
+        return _assignments(value)
+    if origin in (Union, types.UnionType):
+        for member in args[:-1]:
+            try:
+                return _as(member, value)
+            except (TypeError, ValueError):
+                continue
+        return _as(args[-1], value)
+    if origin is Annotated:
+        value = _as(args[0], value)
+        return _require(value, all(value in arg for arg in args if isinstance(arg, Range)))
+    if origin is Literal:
+        return _require(value, value in args)
+    if origin is tuple:
+        items = _items(value)
+        kinds = [args[0]] * len(items) if args[-1] is ... else args
+        return tuple(_as(kind, item) for kind, item in zip(kinds, items, strict=True))
+    return _scalar(hint, value)
+
+
+def _scalar(kind: type, value: Any) -> Any:
+    if kind is bool:
+        value = {"true": True, "false": False}.get(str(value).lower())
+    elif kind in (int, float) and not isinstance(value, bool):
+        _require(value, kind is float or isinstance(value, str | numbers.Integral))
+        return _require(kind(value), math.isfinite(kind(value)))
+    elif kind is str and isinstance(value, dt.date | numbers.Real | os.PathLike):
+        return str(value)
+    elif kind is Path:
+        return Path(value)
+    return _require(value, isinstance(value, kind) and (kind is bool) == isinstance(value, bool))
+
+
+def _require(value: Any, condition: bool) -> Any:
+    if not condition:
+        raise ValueError(value)
+    return value
+
+
+def _items(value: Any) -> list[Any]:
+    """A list of values from one value, a collection, or text with commas."""
+    many = isinstance(value, Iterable) and not isinstance(value, str) and not hasattr(value, "fit")
+    items = []
+    for item in value if many else [value]:
+        items += [part.strip() for part in item.split(",")] if isinstance(item, str) else [item]
+    return items
+
+
+def _names(value: Any) -> tuple[Any, ...]:
+    return tuple(item for item in _items(value) if not (isinstance(item, str) and not item))
+
+
+def _assignments(value: Any) -> tuple[str, ...]:
+    if isinstance(value, Mapping):
+        value = [f"{key}={','.join(map(str, _items(items)))}" for key, items in value.items()]
+    texts = (value,) if isinstance(value, str) else tuple(value)
+    return _require(texts, all("=" in text.strip("=") for text in texts))
+
+
+def _describe(hint: Any) -> str:
+    origin, args = get_origin(hint), get_args(hint)
+    if hint == Assignments:
+        return "written as name=value"
+    if origin in (Union, types.UnionType):
+        return " or ".join(_describe(arg) for arg in args if arg is not type(None))
+    if origin is Annotated:
+        limits = [str(arg) for arg in args if isinstance(arg, Range)]
+        return " ".join([_describe(args[0]), *limits]).replace(
+            "number at least", "number of at least"
+        )
+    if origin is Literal:
+        return "one of " + ", ".join(map(str, args))
+    if origin is tuple:
+        return (
+            f"{'a list' if args[-1] is ... else f'{len(args)} values'}, each {_describe(args[0])}"
+        )
+    kinds = {int: "a whole number", float: "a number", bool: "true or false", Path: "a path"}
+    return kinds.get(hint, "text")

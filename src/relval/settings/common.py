@@ -1,0 +1,135 @@
+"""The settings that several studies share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from relval.settings.base import (
+    Assignments,
+    Count,
+    Names,
+    Positive,
+    Range,
+    Settings,
+    Share,
+    Whole,
+)
+
+Period = Literal["day", "week", "month", "quarter", "half-year", "year", "never"]
+Days = Annotated[int, Range(1, 100_000)]
+Assets = Annotated[int, Range(2, 10_000)]
+FeeBps = Annotated[float, Range(0, 10_000)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(Settings):
+    """What a file may be unable to say about itself."""
+
+    column: Assignments = ()
+    """Which column holds what, as in price=Last. Repeat for several."""
+    encoding: str | None = None
+    """The text encoding, such as gbk. Detected by default."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order in dates such as 01/02/2024, where the file can't settle it."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark in numbers such as 1,234, where the file can't settle it."""
+    sheet: str | None = None
+    """The sheet of a workbook that has several."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuoteOptions(FileOptions):
+    """What a file of option quotes may lack."""
+
+    spot: str | None = None
+    """The underlying's price: a number, or a file of dates and closes."""
+    rate: str | None = None
+    """The annual rate: a number such as 0.03 or 3%, or a file of dates and rates."""
+    rate_unit: Literal["percent", "decimal"] | None = None
+    """How rates and yields are written, where the file can't settle it."""
+    date: str | None = None
+    """The quotes' date, for a snapshot that doesn't give it."""
+    underlying: str | None = None
+    """Which underlying to keep, where the file has several."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination(Settings):
+    """Where a result is saved."""
+
+    out: Path | None = None
+    """The folder for the report and the tables."""
+    overwrite: bool = False
+    """Replace an earlier run in that folder."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workers(Settings):
+    """Who does the work. Results don't depend on it."""
+
+    jobs: Count | None = None
+    """How many cores to use; all by default."""
+    cluster: str | None = None
+    """The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Workers, Destination):
+    """What every walk-forward run takes."""
+
+    resume: bool = False
+    """Finish an interrupted run in the same folder."""
+    start: str | None = None
+    """The first date (or row or day number) scored; earlier rows are history."""
+    end: str | None = None
+    """The last date scored; later rows are not used."""
+    models: Names = ()
+    """The models, as a,b or all. FILE.py:NAME is one of your own."""
+    seed: Whole = 0
+    """The seed of everything random."""
+    tune: Assignments = ()
+    """Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several."""
+    trials: Count | None = None
+    """How many variants have been tried on this data. Counted from the folder by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Costs(Settings):
+    """What trading costs."""
+
+    fee_bps: FeeBps = 5.0
+    """The fee on every purchase and sale, in basis points of its value."""
+    borrow_rate: Annotated[float, Range(0, 2)] = 0.03
+    """The annual rate on short positions: 0.03 is 3%."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits(Settings):
+    """The exchange's daily price limit."""
+
+    price_limit: Share | None = None
+    """The daily price limit, such as 0.1; 0 for none. Recognised in each fold by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation(Settings):
+    """What every simulator takes."""
+
+    seed: Whole = 0
+    """The seed of everything random."""
+    no_edge: bool = False
+    """Plant nothing, so that no model should beat its baseline."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction(QuoteOptions):
+    """What a saved run needs to give tomorrow's output."""
+
+    model: str | None = None
+    """Which of the run's models to use; its headline by default."""
+    holdings: Path | None = None
+    """A file of the assets and shares that you hold now. Nothing by default."""
+    capital: Positive | None = None
+    """The capital to size for; the run's by default."""
+    lot: Count | None = None
+    """Round holdings to a multiple of this many shares; the run's lot, or 1, by default."""

@@ -1,0 +1,118 @@
+"""Models as JSON and arrays. Reading them back builds only listed classes, and runs no code."""
+
+import dataclasses
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from relval.errors import StoreError
+
+C = TypeVar("C", bound=type)
+
+_CLASSES: dict[str, type] = {}
+_TAGS: dict[type, str] = {}
+
+
+class NotStorable(StoreError):
+    """A model holds something that is neither JSON nor an array."""
+
+
+def storable(tag: str) -> Callable[[C], C]:
+    """Let a dataclass or named tuple be saved, under a tag that outlives its Python name.
+
+    The tag and the field names are part of the run folder's format. A class whose fields can't be
+    saved as they are defines ``stored()``, which returns the fields to build it from.
+    """
+
+    def register(cls: C) -> C:
+        _CLASSES[tag], _TAGS[cls] = cls, tag
+        return cls
+
+    return register
+
+
+def encode(value: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    """Split a value into a JSON tree and the arrays that the tree refers to."""
+    arrays: dict[int, np.ndarray] = {}  # by identity, so that a shared array is stored once
+    names: dict[int, str] = {}
+
+    def tree(value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+            arrays[id(value)] = value  # type: ignore[assignment]
+            name = names.setdefault(id(value), f"a{len(names)}")
+            return {"array" if isinstance(value, np.ndarray) else "scalar": name}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": repr(value)}
+        if isinstance(value, str | int | float | None):
+            return value
+        if type(value) in _TAGS:
+            fields = {name: tree(item) for name, item in _fields(value).items()}
+            return {"class": _TAGS[type(value)], "fields": fields}
+        if isinstance(value, Mapping):
+            return {"dict": [[tree(key), tree(item)] for key, item in value.items()]}
+        if type(value) in (list, tuple):
+            return {type(value).__name__: [tree(item) for item in value]}
+        raise NotStorable(f"it holds a {type(value).__name__}, which is neither JSON nor an array")
+
+    return tree(value), {names[key]: array for key, array in arrays.items()}
+
+
+def decode(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """Rebuild what `encode` split."""
+    match tree:
+        case {"array": name}:
+            return arrays[name]
+        case {"scalar": name}:
+            return arrays[name][()]
+        case {"float": text}:
+            return float(text)
+        case {"class": tag, "fields": fields}:
+            return _CLASSES[tag](**{name: decode(item, arrays) for name, item in fields.items()})
+        case {"dict": items}:
+            return {decode(key, arrays): decode(item, arrays) for key, item in items}
+        case {"list": items}:
+            return [decode(item, arrays) for item in items]
+        case {"tuple": items}:
+            return tuple(decode(item, arrays) for item in items)
+        case str() | int() | float() | None:
+            return tree
+    raise ValueError(f"unknown entry {str(tree)[:40]}")
+
+
+def write_model(value: Any, path: Path) -> None:
+    """Write `path` (JSON) and its arrays beside it. The JSON appears last, and whole."""
+    tree, arrays = encode(value)
+    np.savez(path.with_suffix(".npz"), allow_pickle=False, **arrays)
+    text = json.dumps(tree)
+    partial = path.with_suffix(".partial")
+    partial.write_text(f'{{"crc32": {zlib.crc32(text.encode())}, "model": {text}}}', "utf-8")
+    partial.replace(path)
+
+
+def read_model(path: Path) -> Any:
+    """Read what `write_model` wrote. Both files carry checksums."""
+    try:
+        saved = json.loads(path.read_text("utf-8"))
+        if zlib.crc32(json.dumps(saved["model"]).encode()) != saved["crc32"]:
+            raise ValueError("its checksum is wrong")
+        with path.with_suffix(".npz").open("rb") as file:
+            return decode(saved["model"], dict(np.load(file, allow_pickle=False)))
+    except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
+        raise StoreError(
+            f"{path} or its arrays are damaged ({type(error).__name__}: {error}). "
+            "Restore the folder from a copy, or repeat the run."
+        ) from error
+
+
+def _fields(value: Any) -> Mapping[str, Any]:
+    if hasattr(value, "stored"):
+        return value.stored()
+    if dataclasses.is_dataclass(value):
+        return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
+    return value._asdict()

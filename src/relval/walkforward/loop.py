@@ -1,0 +1,195 @@
+"""The one loop that owns time. Models see data only through `fit` and `step`."""
+
+import functools
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, cast
+
+from relval import progress
+from relval.data import History
+from relval.errors import StoreError
+from relval.settings import Workers
+from relval.store import NotStorable, read_model, storable, write_model
+from relval.walkforward.parallel import Backend, completed
+from relval.walkforward.schedule import Fold, Schedule
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Fitted(Protocol):
+    """What a fit returns. It never changes; whatever moves with time is in the state.
+
+    Two attributes are optional. ``takes_blocks = True`` says that `step` may be given a whole
+    fold's times at once, with the same result. ``details`` is a small record of the fit, which is
+    kept for every fold and handed to the report.
+    """
+
+    def step(self, state: Any, now: Any) -> tuple[Any, Any]:
+        """Return the output for `now`, and the next state. The first state is None."""
+
+
+class Model(Protocol):
+    """A recipe. It learns from nothing but the past that `fit` is given."""
+
+    def fit(self, past: Any, seed: int) -> Fitted:
+        """Fit on a read-only past."""
+
+
+@storable("carry")
+@dataclass(frozen=True)
+class Carry:
+    """One model as it stands after the last time that it saw.
+
+    `upcoming` is the fit for the next time, should that open a new period. `output` is the last.
+    """
+
+    fitted: Fitted
+    upcoming: Fitted | None
+    state: Any
+    output: Any
+
+
+@dataclass(frozen=True)
+class Track:
+    """One model's way through the folds: for each fold, its steps' outputs and its fit's details."""
+
+    outputs: list[list[Any]] = field(default_factory=list)
+    details: list[Any] = field(default_factory=list)
+
+    def flat(self) -> list[Any]:
+        """Every output, in order."""
+        return [output for outputs in self.outputs for output in outputs]
+
+
+@dataclass(frozen=True)
+class Walk:
+    """What the loop leaves: the folds, and each model's track and final standing."""
+
+    folds: list[Fold]
+    tracks: dict[str, Track]
+    carries: dict[str, Carry]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """How the folds are fitted, and where the finished ones are kept. Results don't depend on it."""
+
+    workers: Workers = field(default_factory=Workers)
+    backend: Backend = "threads"
+    checkpoints: Path | None = None
+
+
+def walk(
+    history: History,
+    models: Mapping[str, Model],
+    schedule: Schedule,
+    *,
+    start: int | None = None,
+    seed: int = 0,
+    effort: Effort | None = None,
+) -> Walk:
+    """Fit the folds in parallel and step through them in order.
+
+    Parameters
+    ----------
+    start : the first position to serve. By default, the first boundary with a whole window.
+    """
+    times = history.times
+    folds = schedule.folds(times, schedule.first_step(times, start))
+    ahead = [schedule.fold(times, len(times), len(times))] * schedule.may_refit_next(times)
+    fits = fitted_in_order(history, models, folds + ahead, seed, effort or Effort())
+    tracks = {name: Track() for name in models}
+    states: dict[str, Any] = dict.fromkeys(models)
+    for fold in folds:
+        current = next(fits)
+        for name, fitted in current.items():
+            outputs, states[name] = advance(fitted, states[name], history, fold.first, fold.stop)
+            tracks[name].outputs.append(outputs)
+            tracks[name].details.append(getattr(fitted, "details", None))
+    [upcoming] = list(fits) or [{}]
+    carries = {
+        name: Carry(current[name], upcoming.get(name), states[name], track.outputs[-1][-1])
+        for name, track in tracks.items()
+    }
+    return Walk(folds, tracks, carries)
+
+
+def advance(
+    fitted: Fitted, state: Any, history: History, first: int, stop: int
+) -> tuple[list[Any], Any]:
+    """Step through positions ``first:stop``; return the outputs and the last state."""
+    size = stop - first if getattr(fitted, "takes_blocks", False) else 1
+    outputs = []
+    for start in range(first, stop, size):
+        output, state = fitted.step(state, history.now(start, start + size))
+        outputs.append(output)
+    return outputs, state
+
+
+def fitted_in_order(
+    history: History, models: Mapping[str, Model], folds: Sequence[Fold], seed: int, effort: Effort
+) -> Iterator[dict[str, Fitted]]:
+    """Yield each fold's fits, taking them from the checkpoints or making them in parallel."""
+    kept = _Checkpoints(effort.checkpoints)
+    todo = [fold for fold in folds if not kept.has(fold)]
+    fresh = completed(_fit_fold, (history, models, seed), todo, effort.workers, effort.backend)
+    pending, ready = set(todo), {}
+    for fold in progress.track(folds, "Fitting folds", len(folds)):
+        while fold in pending:
+            index, fits = next(fresh)
+            kept.put(todo[index], fits)
+            pending.remove(todo[index])
+            ready[todo[index]] = fits
+        yield ready.pop(fold, None) or kept.get(fold) or _fit_fold((history, models, seed), fold)
+    next(fresh, None)  # lets the workers be released
+
+
+def once_per_fold(function: F) -> F:
+    """Let the models of one fold share work: cache ``function(past, *arguments)`` on that past."""
+    cache: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(function)
+    def cached(past: Any, *arguments: Any) -> Any:
+        results = cache.setdefault(past, {})
+        if arguments not in results:
+            results[arguments] = function(past, *arguments)
+        return results[arguments]
+
+    return cast(F, cached)
+
+
+def _fit_fold(shared: tuple[History, Mapping[str, Model], int], fold: Fold) -> dict[str, Fitted]:
+    history, models, seed = shared
+    past = history.past(fold.start, fold.cut)
+    return {name: model.fit(past, fold.seed(seed)) for name, model in models.items()}
+
+
+@dataclass(frozen=True)
+class _Checkpoints:
+    folder: Path | None
+
+    def has(self, fold: Fold) -> bool:
+        return self.folder is not None and self._path(fold).exists()
+
+    def get(self, fold: Fold) -> dict[str, Fitted] | None:
+        with suppress(StoreError):  # a fold cut short by a power failure is fitted again
+            return read_model(self._path(fold))
+        return None
+
+    def put(self, fold: Fold, fits: dict[str, Fitted]) -> None:
+        if self.folder is None:
+            return
+        try:
+            with suppress(NotStorable):  # a user's model with no arrays is fitted again
+                write_model(fits, self._path(fold))
+        except OSError as error:
+            raise StoreError(
+                f"Can't write to {self.folder}: {error.strerror}. Make room, and add --resume."
+            ) from error
+
+    def _path(self, fold: Fold) -> Path:
+        assert self.folder is not None
+        return self.folder / f"{fold.first}.json"

@@ -1,0 +1,152 @@
+"""Independent tasks on threads, processes or a Dask cluster, through one call.
+
+Only the outermost level of work is parallel, and BLAS always has one thread. So cores are never
+oversubscribed, and sums are added in the same order for any number of workers.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Literal, TypeVar
+
+import joblib
+import threadpoolctl
+
+from relval import progress
+from relval.errors import SetupError
+from relval.settings import Workers
+
+S = TypeVar("S")
+T = TypeVar("T")
+R = TypeVar("R")
+
+Backend = Literal["threads", "processes"]
+"""Threads start at once and suit work in kernels and BLAS; processes suit work in Python."""
+
+_CONNECT_SECONDS = 5
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def threads() -> int:
+    """How many threads the calling task may use: all the run's cores if it runs alone, else 1."""
+    return _threads.get() or joblib.cpu_count()
+
+
+@contextmanager
+def steady_blas() -> Iterator[None]:
+    """Hold BLAS to one thread within the block."""
+    with threadpoolctl.threadpool_limits(1, user_api="blas"):
+        yield
+
+
+def completed(
+    task: Callable[[S, T], R],
+    shared: S,
+    items: Sequence[T],
+    workers: Workers,
+    backend: Backend = "threads",
+) -> Iterator[tuple[int, R]]:
+    """Yield ``(index, task(shared, items[index]))`` in the order of completion.
+
+    `shared` goes to each worker once: threads see it, processes map its large arrays from one
+    file, and a cluster has it scattered.
+    """
+    nested = _threads.get()
+    jobs = min(workers.jobs or joblib.cpu_count(), nested or joblib.cpu_count())
+    if workers.cluster and not nested:
+        yield from _on_cluster(task, shared, items, workers.cluster)
+    elif jobs == 1 or len(items) <= 1:
+        with steady_blas():
+            for index, item in enumerate(items):
+                yield _perform(task, shared, index, item, jobs)
+    else:
+        apart = backend == "processes"
+        config = (
+            {"backend": "loky", "inner_max_num_threads": 1} if apart else {"backend": "threading"}
+        )
+        with joblib.parallel_config(**config):
+            pool = joblib.Parallel(jobs, return_as="generator_unordered")
+        with steady_blas(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* tasks? .* (cancelled|not used)", UserWarning)
+            calls = (joblib.delayed(_perform)(task, shared, *item, 1) for item in enumerate(items))
+            try:
+                yield from pool(calls)
+            except joblib.externals.loky.process_executor.TerminatedWorkerError as error:
+                raise SetupError(
+                    "A worker process was killed, perhaps for lack of memory. "
+                    "Try fewer --jobs, with --resume."
+                ) from error
+
+
+def each(
+    task: Callable[[S, T], R],
+    shared: S,
+    items: Sequence[T],
+    workers: Workers,
+    *,
+    description: str,
+    backend: Backend = "threads",
+) -> list[R]:
+    """Return ``[task(shared, item) for item in items]``, computed in parallel with progress."""
+    done = completed(task, shared, items, workers, backend)
+    results = dict(progress.track(done, description, len(items)))
+    return [results[index] for index in range(len(items))]
+
+
+def _perform(
+    task: Callable[[S, T], R], shared: S, index: int, item: T, cores: int
+) -> tuple[int, R]:
+    token = _threads.set(cores)
+    try:
+        with progress.reporting(None):
+            return index, task(shared, item)
+    finally:
+        _threads.reset(token)
+
+
+def _perform_remotely(parcel: Any, index: int, item: Any) -> tuple[int, Any]:
+    threadpoolctl.threadpool_limits(1)  # for good: a worker's other tasks overlap this one
+    return _perform(parcel.task, parcel.shared, index, item, 1)
+
+
+class _Parcel:
+    """Keeps Dask from looking inside what it scatters."""
+
+    def __init__(self, task: Any, shared: Any) -> None:
+        self.task, self.shared = task, shared
+
+
+def _on_cluster(
+    task: Callable[[S, T], R], shared: S, items: Sequence[T], address: str
+) -> Iterator[tuple[int, R]]:
+    try:
+        import distributed
+    except ImportError:
+        raise SetupError("--cluster needs Dask. Install relval with its cluster extra.") from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SetupError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            raise SetupError(
+                f"The scheduler at {address} has no workers. Start one with `dask worker`."
+            ) from None
+        try:
+            parcel = client.scatter(_Parcel(task, shared), broadcast=True, hash=False)
+            futures = distributed.as_completed(loop=client.loop)
+            for item in enumerate(items):
+                futures.add(client.submit(_perform_remotely, parcel, *item, pure=False))
+            for future in futures:
+                yield future.result()
+        except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
+            raise SetupError(
+                f"The cluster at {address} lost its workers or its scheduler. "
+                "Restore it, and add --resume."
+            ) from error

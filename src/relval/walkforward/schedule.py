@@ -1,0 +1,121 @@
+"""When models are fitted, and on what. No fold depends on how many rows follow it."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from relval.data import plain_time
+from relval.errors import DataError, SettingsError
+from relval.settings import Period
+from relval.store import storable
+
+_MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
+_ROWS = {"day": 1, "week": 5} | {name: 21 * months for name, months in _MONTHS.items()}
+_MONDAY = np.datetime64("1970-01-05")
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One fit and the steps that it serves, as positions in the history's times.
+
+    The fit sees ``start:cut`` and serves ``first:stop``. `cutoff` is the last time that it sees.
+    """
+
+    start: int
+    cut: int
+    first: int
+    stop: int
+    cutoff: Any
+
+    def seed(self, seed: int) -> int:
+        """This fold's seed, which depends on its cutoff and not on its place in the file."""
+        time = int(np.asarray(self.cutoff).astype(np.int64)) % 2**32
+        return int(np.random.SeedSequence([seed, time]).generate_state(1)[0] >> 1)
+
+
+@storable("schedule")
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """A walk-forward plan.
+
+    Attributes
+    ----------
+    window : the times that each fit sees; with `expanding`, the fewest.
+    refit : a calendar period, or a number of weekdays. Where times are numbers, folds start on its
+        multiples, and a week is 5, a month 21 and a year 252.
+    gap : times left out between a fit's past and the first one that it serves.
+    """
+
+    window: int
+    refit: Period | int
+    expanding: bool = False
+    gap: int = 0
+
+    def period(self, times: np.ndarray) -> np.ndarray:
+        """Number the period that each time falls in."""
+        if self.refit == "never":
+            return np.zeros(times.shape, np.int64)
+        rows = self.refit if isinstance(self.refit, int) else _ROWS[self.refit]
+        if times.dtype.kind != "M":
+            return times // rows
+        if isinstance(self.refit, int):
+            return np.busday_count(_MONDAY, times) // rows
+        if self.refit in _MONTHS:
+            return times.astype("datetime64[M]").astype(np.int64) // _MONTHS[self.refit]
+        return (times - _MONDAY).astype(np.int64) // (7 if self.refit == "week" else 1)
+
+    def first_step(self, times: np.ndarray, start: int | None = None) -> int:
+        """The first position served: `start`, or else the first boundary with a whole window."""
+        needed = self.window + self.gap
+        if start is not None and needed <= start < len(times):
+            return start
+        starts = [needed] if self.refit == "never" else self._boundaries(times)
+        for position in starts:
+            if max(needed, start or 0) <= position < len(times):
+                return position
+        if start is not None and start >= len(times):
+            raise DataError(f"--start is after the last row, {plain_time(times[-1])}.")
+        then = "" if self.refit in ("day", "never") else ", then the start of a refit period,"
+        raise DataError(
+            f"Too little history: the data has {len(times):,} days, and the first fit needs "
+            f"{needed:,}{then} and one more to score. Give a longer file or a shorter --window."
+        )
+
+    def folds(self, times: np.ndarray, first: int) -> list[Fold]:
+        """The folds that serve every position from `first` on."""
+        edges = [first, *(edge for edge in self._boundaries(times) if edge > first), len(times)]
+        return [self.fold(times, *edges[i : i + 2]) for i in range(len(edges) - 1)]
+
+    def fold(self, times: np.ndarray, first: int, stop: int) -> Fold:
+        """The fold that serves ``first:stop``."""
+        cut = first - self.gap
+        start = 0 if self.expanding else max(cut - self.window, 0)
+        return Fold(start, cut, first, stop, times[cut - 1])
+
+    def may_refit_next(self, times: np.ndarray) -> bool:
+        """Whether the next time to come could open a period. Holidays can last ten days."""
+        reach = 11 if times.dtype.kind == "M" else 1
+        last, later = self.period(times[-1] + np.array([0, reach]))
+        return bool(last != later)
+
+    def _boundaries(self, times: np.ndarray) -> list[int]:
+        return (np.flatnonzero(np.diff(self.period(times))) + 1).tolist()
+
+
+def position(times: np.ndarray, text: str, flag: str, *, after: bool = False) -> int:
+    """The position of the first time at `text` or later; with `after`, of the first one past it.
+
+    A year or a month alone, such as 2015 or 2015-06, stands for the whole of it.
+    """
+    try:
+        if times.dtype.kind != "M":
+            return int(np.searchsorted(times, int(text) + after))
+        whole = len(text) in (4, 7)
+        time = np.datetime64(text if whole else dt.datetime.fromisoformat(text).date())
+        return int(np.searchsorted(times, (time + int(after)).astype("datetime64[D]")))
+    except ValueError:
+        kind = "a date" if times.dtype.kind == "M" else "a row or day number"
+        example = plain_time(times[-1])
+        raise SettingsError(f"{flag} must be {kind}, such as {example}, not {text!r}.") from None
