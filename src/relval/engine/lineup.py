@@ -1,0 +1,58 @@
+"""Which models a run has."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from relval.engine.custom import Custom
+from relval.engine.study import Study
+from relval.engine.tuning import Tuned, variants
+from relval.errors import SettingsError, suggest
+from relval.settings import Run
+from relval.walkforward import Model
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """A run's models by name, the user's own among them, and the headline."""
+
+    models: dict[str, Model]
+    customs: dict[str, Custom]
+    headline: str
+
+    @classmethod
+    def of(cls, study: Study[Any, Any], settings: Run) -> Self:
+        """Build the models that `settings` name, and the study's baselines.
+
+        The headline is the study's own if it is among them, and otherwise the first one named.
+        """
+        chosen: dict[str, Custom | None] = {}
+        for given in settings.models:
+            if not isinstance(given, str) or ".py" in given:
+                custom = Custom.of(given)
+                if custom.name in chosen or custom.name in study.models:
+                    raise SettingsError(f"Two models are named {custom.name!r}. Rename yours.")
+                chosen[custom.name] = custom
+            elif given == "all" or given in study.models:
+                chosen |= dict.fromkeys(study.models if given == "all" else [given])
+            else:
+                raise SettingsError(f"There is no model {given!r}. {suggest(given, study.models)}")
+        if not chosen:
+            raise SettingsError("--models is empty. Name at least one, or all.")
+        rivals = [name for name in chosen if name not in study.baselines] or list(chosen)
+        headline = study.headline if study.headline in chosen else rivals[0]
+        chosen |= dict.fromkeys(study.baselines)
+
+        def build(name: str, settings: Run) -> Model:
+            custom = chosen[name]
+            return study.adapt(custom, settings) if custom else study.build(name, settings)
+
+        options = variants(settings)
+        models = {
+            name: Tuned(
+                study, {label: (each, build(name, each)) for label, each in options.items()}
+            )
+            if options
+            else build(name, settings)
+            for name in chosen
+        }
+        return cls(models, {name: custom for name, custom in chosen.items() if custom}, headline)

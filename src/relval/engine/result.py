@@ -1,0 +1,144 @@
+"""The frozen result that every study's command returns."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from relval.data import Origin
+from relval.evaluation import Verdict
+from relval.report import Figure, View, json_values, render
+from relval.settings import Destination, Settings
+from relval.store import FORMAT, SUMMARY, workspace, write_model
+
+MODEL = "model.json"
+REPORT = "report.html"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """What a command found.
+
+    Attributes
+    ----------
+    title : the report's heading.
+    scored : the first and last time scored.
+    headline : the model that the verdict is about, fixed before the run.
+    models : each model's measures. NaN means undefined.
+    highlights : the few measures shown on the first screen and in the terminal.
+    comparisons : tests of models against baselines.
+    notes : what a reader must know to trust the verdict.
+    tables : tidy tables, each saved as ``NAME.parquet``, and also attributes: ``result.trades``.
+    details : further entries of the summary.
+    saved : the models as they stand for the next day, for runs.
+    """
+
+    study: str
+    command: str
+    title: str
+    settings: Settings
+    origin: Origin
+    scored: tuple[Any, Any]
+    headline: str
+    models: Mapping[str, Mapping[str, Any]]
+    highlights: Sequence[str]
+    verdict: Verdict
+    comparisons: Sequence[Mapping[str, Any]] = ()
+    notes: Sequence[str] = ()
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    figures: Sequence[Figure] = ()
+    views: Sequence[View] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    saved: Any = None
+
+    def __getattr__(self, name: str) -> pl.DataFrame:
+        tables = self.__dict__.get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"This result has no {name!r}. Its tables are {list(tables)}.")
+        return tables[name]
+
+    def __repr__(self) -> str:
+        return f"<relval {self.study} {self.command}: {self.verdict.text}>"
+
+    def adding(self, **more: Any) -> Self:
+        """Return this result with more ``notes``, ``figures``, ``tables`` and the like."""
+        joined: dict[str, Any] = {}
+        for name, extra in more.items():
+            own = getattr(self, name)
+            joined[name] = {**own, **extra} if isinstance(own, Mapping) else (*own, *extra)
+        return replace(self, **joined)
+
+    def summary(self) -> dict[str, Any]:
+        """The contents of ``summary.json``. What is undefined is None."""
+        return json_values(
+            {
+                "format": FORMAT,
+                "version": metadata.version("relval"),
+                "study": self.study,
+                "command": self.command,
+                "verdict": self.verdict.text,
+                "finding": self.verdict.finding,
+                "headline": self.headline,
+                "scored": self.scored,
+                "models": self.models,
+                "comparisons": self.comparisons,
+                "notes": [*self.notes, *self.origin.remarks()],
+                **self.details,
+                "settings": self.settings.record(),
+                "data": self.origin.record(),
+            }
+        )
+
+    def scoreboard(self, measures: Sequence[str] | None = None) -> View:
+        """One row for each model, with the given measures or all of them."""
+        rows = [
+            {"model": name} | {key: values.get(key) for key in measures or values}
+            for name, values in self.models.items()
+        ]
+        return View.of("Models", f"The headline is {self.headline}.", rows)
+
+    def html(self) -> str:
+        """The report."""
+        tests = View.of("Comparisons", "A small p means a real difference.", self.comparisons)
+        return render(
+            self.summary(),
+            title=self.title,
+            tiles={name: self.models[self.headline].get(name) for name in self.highlights},
+            figures=self.figures,
+            views=[self.scoreboard(), tests, *self.views],
+        )
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        """Write the run folder, whole or not at all, and return the report's path."""
+        with workspace(Path(folder), overwrite=overwrite) as work:
+            work.publish(self.write)
+        return Path(folder) / REPORT
+
+    def write(self, folder: Path) -> None:
+        """Fill an empty folder. `save` does this safely."""
+        for name, table in self.tables.items():
+            with (folder / f"{name}.parquet").open("wb") as file:
+                table.write_parquet(file)
+        if self.saved is not None:
+            write_model(self.saved, folder / MODEL)
+        (folder / REPORT).write_text(self.html(), "utf-8")
+        write_summary(self.summary(), folder)
+
+
+def write_summary(summary: Mapping[str, Any], folder: Path) -> None:
+    """Write a folder's ``summary.json``."""
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False), "utf-8")
+
+
+def deliver(destination: Destination, compute: Callable[[], Result]) -> Result:
+    """Compute a result, and save it if asked. The folder is claimed before the work begins."""
+    if destination.out is None:
+        return compute()
+    with workspace(destination.out, overwrite=destination.overwrite) as work:
+        result = compute()
+        work.publish(result.write)
+    return result

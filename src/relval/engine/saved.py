@@ -1,0 +1,47 @@
+"""What a run saves so that it can go on tomorrow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from relval.store import NotStorable, encode, storable
+from relval.walkforward import Carry, Schedule
+
+
+@storable("saved")
+@dataclass(frozen=True, kw_only=True)
+class Saved:
+    """A run's models after its last time.
+
+    Attributes
+    ----------
+    first, last : the first and last time of the run's data.
+    memory : what the study keeps in order to check new data.
+    unsaved : why each of the models that are missing from `carries` could not be saved.
+    """
+
+    first: Any
+    last: Any
+    schedule: Schedule
+    memory: Any
+    carries: Mapping[str, Carry]
+    unsaved: Mapping[str, str]
+
+    @classmethod
+    def of(cls, times: Any, schedule: Schedule, memory: Any, carries: Mapping[str, Carry]) -> Self:
+        """Keep the models that are made of JSON and arrays, and the reason for any other."""
+        unsaved = {}
+        for name, carry in carries.items():
+            try:
+                encode(carry)
+            except NotStorable as error:
+                unsaved[name] = str(error)
+        kept = {name: carry for name, carry in carries.items() if name not in unsaved}
+        return cls(
+            first=times[0],
+            last=times[-1],
+            schedule=schedule,
+            memory=memory,
+            carries=kept,
+            unsaved=unsaved,
+        )

@@ -1,0 +1,124 @@
+"""What a study supplies to the core, and what the core hands back to it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import polars as pl
+
+from relval.data import History, Origin, Source, plain_time
+from relval.engine.custom import Custom
+from relval.engine.result import Result
+from relval.settings import Prediction, Run
+from relval.walkforward import Backend, Fitted, Fold, Model, Schedule, Track
+
+H = TypeVar("H", bound=History)
+S = TypeVar("S", bound=Run)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Walked(Generic[H, S]):
+    """A finished walk, ready to be assessed. `history` ends on the last time scored."""
+
+    study: str
+    history: H
+    origin: Origin
+    settings: S
+    folds: Sequence[Fold]
+    tracks: Mapping[str, Track]
+    headline: str
+    trials: int
+
+    def result(self, **findings: Any) -> Result:
+        """Make the run's result from the fields that the study supplies."""
+        first, last = self.history.times[[self.folds[0].first, -1]]
+        known: dict[str, Any] = {
+            "study": self.study,
+            "command": "run",
+            "settings": self.settings,
+            "origin": self.origin,
+            "scored": (plain_time(first), plain_time(last)),
+            "headline": self.headline,
+        }
+        return Result(**(known | findings))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Latest(Generic[H, S]):
+    """A saved model, stepped through whatever is new in the data given to ``predict``.
+
+    Attributes
+    ----------
+    first : the position in `history` of the first time that the run hadn't seen.
+    outputs : the steps' outputs from there on; empty where nothing is new.
+    output : the newest output, which may be the run's own last.
+    fitted : the fit that would serve the time after the last.
+    """
+
+    history: H
+    settings: S
+    options: Prediction
+    first: int
+    outputs: Sequence[Any]
+    output: Any
+    fitted: Fitted
+    state: Any
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Tomorrow's output, and what to know about it."""
+
+    table: pl.DataFrame
+    notes: Sequence[str] = ()
+
+
+def _nothing(history: Any) -> None:
+    return None
+
+
+def _as_given(memory: Any, history: H) -> tuple[H, list[str]]:
+    return history, []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(Generic[H, S]):
+    """A study, as the functions that the core calls.
+
+    Attributes
+    ----------
+    models : every built-in model's name, in the order of ``--models all``.
+    baselines : the models that always run.
+    read : the user's data, as a history.
+    schedule : the walk-forward plan.
+    build : a built-in model by name.
+    adapt : a user's model, wrapped so that its outputs are like the built-in ones.
+    assess : the result of a walk.
+    score : how good one model's outputs for one fold were; higher is better. It serves ``--tune``.
+    present : tomorrow's output.
+    simulate : a table of data of this study's kind, from a seed and ``no_edge``. It is small enough
+        for the default run to take seconds.
+    start : the first position scored when ``--start`` isn't given; None for the schedule's own.
+    remember : what to save of the history, so that `align` can check new data against it.
+    align : new data in the terms of the saved model, with notes.
+    live : for a study with ticks, an object with ``step(tick, revealed)`` from a `SavedRun`.
+    """
+
+    name: str
+    settings: type[S]
+    models: tuple[str, ...]
+    headline: str
+    baselines: tuple[str, ...]
+    read: Callable[[Source, S], tuple[H, Origin]]
+    schedule: Callable[[S], Schedule]
+    build: Callable[[str, S], Model]
+    adapt: Callable[[Custom, S], Model]
+    assess: Callable[[Walked[H, S]], Result]
+    score: Callable[[H, Fold, Sequence[Any], S], float]
+    present: Callable[[Latest[H, S]], Outlook]
+    simulate: Callable[[int, bool], pl.DataFrame]
+    start: Callable[[H, S], int | None] = lambda history, settings: None
+    remember: Callable[[H], Any] = _nothing
+    align: Callable[[Any, H], tuple[H, list[str]]] = _as_given
+    live: Callable[[Any], Any] | None = None
+    backend: Backend = "threads"

@@ -1,0 +1,104 @@
+"""Tests of whether one model's losses are smaller than another's, allowing for overlap.
+
+statsmodels has Diebold-Mariano with Bartlett's weights only, and nobody has Wilcoxon for
+overlapping labels, so both are here, on one estimate of the long-run variance.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+
+class Difference(NamedTuple):
+    """A test of equal loss. The statistic is negative where the first model's loss is smaller.
+
+    The statistic and the two-sided p-value are NaN where the losses are equal or too few.
+    """
+
+    mean: float
+    standard_error: float = math.nan
+    statistic: float = math.nan
+    p_value: float = math.nan
+
+
+def long_run_variance(values: np.ndarray, horizon: int) -> float:
+    """The variance of a sum of overlapping values, per value.
+
+    Equal weights on ``horizon - 1`` autocovariances are exact for labels that overlap by so much.
+    They can give a negative sum, and Bartlett's weights then take their place.
+    """
+    centred, lags = values - values.mean(), np.arange(1, horizon)
+    variance = centred @ centred / len(values)
+    covariances = np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / len(values)
+    equal = variance + 2 * covariances.sum()
+    return float(equal if equal > 0 else variance + 2 * (1 - lags / horizon) @ covariances)
+
+
+def diebold_mariano(loss: np.ndarray, other: np.ndarray, *, horizon: int = 1) -> Difference:
+    """Diebold and Mariano's (1995) test, with Harvey, Leybourne and Newbold's (1997) correction.
+
+    Parameters
+    ----------
+    loss, other : (days,) the two models' losses.
+    horizon : the days that each label spans.
+
+    Examples
+    --------
+    >>> loss = np.array([2, 0, 2, 0, 2, 0, 2, 1.0]) ** 2
+    >>> round(diebold_mariano(loss, np.ones(8), horizon=2).statistic, 6)
+    4.311631
+    """
+    return _mean_test(_differences(loss, other), horizon)
+
+
+def wilcoxon(loss: np.ndarray, other: np.ndarray, *, horizon: int = 1) -> Difference:
+    """Wilcoxon's signed-rank test, in its normal form, with equal losses left out of the ranking.
+
+    Where labels overlap, the signed ranks are dependent, and their mean is tested like
+    Diebold and Mariano's. The result's mean is that of the signed ranks.
+    """
+    differences = _differences(loss, other)
+    ranks = np.zeros(len(differences))
+    moved = differences != 0
+    ranks[moved] = pl.Series(np.abs(differences[moved])).rank().to_numpy()
+    ranks *= np.sign(differences)
+    if horizon > 1 or not moved.any():
+        return _mean_test(ranks, horizon)
+    z = float(ranks.sum() / np.sqrt(ranks @ ranks))
+    error = float(np.sqrt(ranks @ ranks)) / len(ranks)
+    return Difference(float(ranks.mean()), error, z, math.erfc(abs(z) / math.sqrt(2)))
+
+
+def confidence_set(losses: Mapping[str, np.ndarray], *, size: float, seed: int) -> list[str]:
+    """Hansen, Lunde and Nason's (2011) model confidence set: those that can't be told from the best.
+
+    Models whose daily losses are equal stand or fall together.
+    """
+    from arch.bootstrap import MCS
+
+    table = np.column_stack(list(losses.values()))
+    distinct, twin = np.unique(table, axis=1, return_inverse=True)
+    if distinct.shape[1] < 2:
+        return list(losses)
+    test = MCS(distinct, size=size, reps=2000, seed=seed)
+    test.compute()
+    return [name for name, column in zip(losses, twin, strict=True) if column in test.included]
+
+
+def _differences(loss: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Loss less other, with differences that are only rounding set to zero."""
+    return np.where(np.isclose(loss, other, rtol=1e-12, atol=0), 0.0, loss - other)
+
+
+def _mean_test(values: np.ndarray, horizon: int) -> Difference:
+    from scipy.special import stdtr
+
+    days, mean = len(values), float(values.mean()) if len(values) else math.nan
+    if days <= max(horizon, 2) or np.ptp(values) <= 1e-12 * abs(mean):
+        return Difference(mean)
+    correction = (days + 1 - 2 * horizon + horizon * (horizon - 1) / days) / days
+    error = math.sqrt(long_run_variance(values, horizon) / days / correction)
+    return Difference(mean, error, mean / error, float(2 * stdtr(days - 1, -abs(mean / error))))
