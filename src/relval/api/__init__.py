@@ -1,0 +1,1 @@
+"""What works across the studies."""

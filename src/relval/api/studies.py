@@ -1,0 +1,23 @@
+"""The one list of studies."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from relval.errors import SettingsError, suggest
+
+if TYPE_CHECKING:
+    from relval.engine import Study
+
+STUDIES = {
+    "pairs": "Pairs trading: a stock against a partner.",
+    "statarb": "Stat-arb: a stock against a twin built from the whole market.",
+    "options": "Option pricing: a pricing model fused with a network.",
+    "auction": "The closing auction: a stock against the index, in the last ten minutes.",
+}
+
+
+def study_named(name: str) -> "Study[Any, Any]":
+    """Import a study, and with it the classes of its saved models."""
+    if name not in STUDIES:
+        raise SettingsError(f"There is no study {name!r}. {suggest(name, STUDIES)}")
+    return importlib.import_module(f"relval.{name}.study").STUDY

@@ -1,0 +1,75 @@
+"""``relval pairs``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from relval import pairs
+from relval.cli.flags import Flat, Json, TableOutput, with_folder
+from relval.cli.output import show_result, show_table
+from relval.pairs.settings import BacktestSettings, ForecastSettings, RunSettings, ScanSettings
+from relval.settings import Destination
+
+app = App(name="pairs", help="Pairs trading: a stock against a partner.")
+
+Prices = Annotated[
+    Path, Parameter(help="Daily closes: a file, or a folder of one for each ticker.")
+]
+
+
+@app.command
+def run(
+    prices: Prices, /, *, settings: Flat[RunSettings] = RunSettings(), json: Json = False
+) -> None:
+    """Choose pairs and trade them, walking forward, after costs.
+
+    Example: `relval pairs run prices.csv --out runs/first --fee-bps 10`
+    """
+    show_result(lambda: pairs.run(prices, with_folder(settings, "pairs")), json=json)
+
+
+@app.command
+def scan(
+    prices: Prices,
+    /,
+    *,
+    settings: Flat[ScanSettings] = ScanSettings(),
+    output: Flat[TableOutput] = TableOutput(),
+) -> None:
+    """Test every pair for cointegration, strongest first.
+
+    Example: `relval pairs scan prices.csv --start 2018 --out scan.csv`
+    """
+    show_table(lambda: pairs.scan(prices, settings), output)
+
+
+@app.command
+def forecast(
+    prices: Prices, /, *, settings: Flat[ForecastSettings] = ForecastSettings(), json: Json = False
+) -> None:
+    """Forecast one pair's spread with Ridge and AR(1), beside no change.
+
+    Example: `relval pairs forecast prices.csv --pair KO PEP --out runs/ko-pep`
+    """
+    show_result(lambda: pairs.forecast(prices, settings), json=json)
+
+
+@app.command
+def backtest(
+    prices: Prices, /, *, settings: Flat[BacktestSettings] = BacktestSettings(), json: Json = False
+) -> None:
+    """Fit one pair on the first rows, and trade it on the rest.
+
+    Example: `relval pairs backtest prices.csv --pair KO PEP --train 250 --entry 2`
+    """
+    show_result(lambda: pairs.backtest(prices, settings), json=json)
+
+
+@app.command
+def replicate(*, settings: Flat[Destination] = Destination(), json: Json = False) -> None:
+    """Rebuild the source chapter's forecast study from its seed, beside its figures.
+
+    Example: `relval pairs replicate --out runs/chapter`
+    """
+    show_result(lambda: pairs.replicate(settings), json=json)

@@ -1,0 +1,41 @@
+"""``relval simulate``."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from relval.cli.flags import Flat, TableOutput
+from relval.cli.output import show_table
+from relval.simulation.settings import PriceSimulation
+
+if TYPE_CHECKING:
+    import polars as pl
+
+app = App(name="simulate", help="Make data whose truth is known.")
+
+Out = Annotated[Path, Parameter(help="The .csv or .parquet file to write.")]
+Overwrite = Annotated[bool, Parameter(help="Replace that file if it exists.")]
+
+
+def write_simulation(simulate: Callable[[], "pl.DataFrame"], out: Path, overwrite: bool) -> None:
+    """Write a simulated table, printing none of it."""
+    show_table(simulate, TableOutput(out=out, overwrite=overwrite), most=0)
+
+
+@app.command
+def prices(
+    *, out: Out, settings: Flat[PriceSimulation] = PriceSimulation(), overwrite: Overwrite = False
+) -> None:
+    """Daily closes with planted groups and pairs, fat tails and clustered volatility.
+
+    Example: `relval simulate prices --out prices.csv --days 2000 --half-life 10`
+    """
+    from relval.simulation import stocks
+
+    write_simulation(lambda: stocks.prices(settings), out, overwrite)
+
+
+app.command("relval.cli.options:simulate", name="options", help="Option chains from a known model.")
+app.command("relval.cli.auction:simulate", name="auction", help="Auction rows with a known signal.")

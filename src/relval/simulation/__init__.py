@@ -1,0 +1,1 @@
+"""Simulated stock prices, and the random processes behind every simulator."""

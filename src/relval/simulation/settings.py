@@ -1,0 +1,30 @@
+"""The settings of the price simulator."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from relval.settings import Assets, Count, Days, Positive, Range, Share, Simulation, Whole
+
+
+@dataclass(frozen=True, kw_only=True)
+class PriceSimulation(Simulation):
+    """A simulated stock market."""
+
+    days: Days = 1500
+    """How many weekdays."""
+    assets: Assets = 40
+    """How many stocks."""
+    groups: Count = 4
+    """How many groups share a factor, as sectors do."""
+    pairs: Whole | None = None
+    """How many cointegrated pairs to plant; one for every five stocks by default."""
+    half_life: Positive = 6.0
+    """The days in which half of a planted spread's gap closes."""
+    break_size: float = 0.0
+    """How far each planted spread moves for good, 70% of the way through, in its own SDs."""
+    tails: Annotated[float, Range(2, strict=True)] = 5.0
+    """The degrees of freedom of the shocks. Fewer give fatter tails."""
+    clustering: Annotated[float, Range(0, 1)] = 0.3
+    """The SD of log volatility, which moves slowly; 0 for constant volatility."""
+    gaps: Share = 0.0
+    """The share of stocks that list late and are suspended now and then."""
