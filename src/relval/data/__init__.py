@@ -12,7 +12,7 @@ from relval.data.history import (
 )
 from relval.data.jumps import JUMP, is_jump
 from relval.data.origin import Origin, fingerprint
-from relval.data.readers import Source, read_auction, read_prices, read_quotes
+from relval.data.readers import Source, read_auction, read_lookup, read_prices, read_quotes
 from relval.data.writing import check_target, write_table
 
 __all__ = [

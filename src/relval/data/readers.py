@@ -58,3 +58,9 @@ def read_auction(source: Source, options: FileOptions | None = None) -> tuple[pl
     rest = pl.exclude(*keys, "row_id", "time_id", "currently_scored").cast(pl.Float64)
     frame = frame.select(pl.col(keys).cast(pl.Int64), rest).sort(keys)
     return frame, _origin(name, frame, "date_id")
+
+
+def read_lookup(source: Source, *, key: str, value: str | None = None) -> pl.DataFrame:
+    """Read a small table of keys and values."""
+    frame = pl.read_csv(source, infer_schema=key != "asset") if isinstance(source, str | Path) else _load(source)[0]
+    return frame.select(key, *([value] if value else []))

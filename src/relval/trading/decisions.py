@@ -39,6 +39,11 @@ class Orders:
         )
 
     @classmethod
+    def none(cls) -> Self:
+        """No orders."""
+        return cls.from_targets(np.zeros((0, 0)))
+
+    @classmethod
     def joined(cls, parts: Sequence[Self], offsets: Sequence[int] | np.ndarray) -> Self:
         """Join orders, adding each part's offset to its days."""
         days = [part.day + np.int32(offset) for part, offset in zip(parts, offsets, strict=True)]

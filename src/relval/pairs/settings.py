@@ -1,0 +1,159 @@
+"""The settings of the pairs study."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from relval.errors import SettingsError
+from relval.settings import (
+    Costs,
+    Count,
+    Destination,
+    FileOptions,
+    Limits,
+    Names,
+    NonNegative,
+    Period,
+    Positive,
+    Range,
+    Run,
+    Settings,
+    Share,
+    Whole,
+    Workers,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanSettings(Workers, FileOptions):
+    """A scan of every pair."""
+
+    start: str | None = None
+    """The first date (or row number) used."""
+    end: str | None = None
+    """The last date used."""
+    lags: Annotated[int, Range(0, 200)] | None = None
+    """A fixed number of lags in the test. By default AIC chooses for each pair."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grouping(Settings):
+    """Which stocks may be paired."""
+
+    group: Literal["tree", "residual-tree", "none"] = "tree"
+    """Pair within branches of the tree of returns, of the tree of PCA residuals, or anywhere."""
+    linkage: Literal["average", "complete", "single", "ward"] = "average"
+    """How the tree measures the distance between branches."""
+    cut: Positive | None = None
+    """The distance at which the tree is cut: 1.1 by default, or 1.35 on residuals."""
+    factors: Count = 1
+    """How many principal components the residual tree takes out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Grouping):
+    """Which pairs are traded."""
+
+    select: Literal["cointegration", "distance", "correlation"] = "cointegration"
+    """Rank by the Engle-Granger test, by distance between rebased prices, or by correlation."""
+    max_pairs: Count = 20
+    """How many pairs each fold keeps."""
+    max_per_stock: Count = 2
+    """How many of those may share a stock."""
+    max_p: Share = 0.05
+    """The largest p-value that selection by cointegration accepts."""
+    max_q: Share = 1.0
+    """The largest false-discovery q-value that it accepts; 0.05 is strict."""
+    min_correlation: Annotated[float, Range(-1, 1)] = 0.5
+    """The correlation of daily returns that a pair must exceed."""
+    min_half_life: NonNegative = 1.0
+    """The shortest half-life, in days. A faster spread is gone before the order fills."""
+    max_half_life: Positive = 30.0
+    """The longest half-life that selection by cointegration accepts."""
+    min_traded: NonNegative = 1e6
+    """The least median value traded in a day, where the file has volume."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hedging(Settings):
+    """How the hedge follows prices."""
+
+    hedge: Literal["frozen", "rolling", "kalman"] = "frozen"
+    """Keep the fitted hedge, refit it on a trailing window, or filter it."""
+    hedge_window: Annotated[int, Range(5)] = 120
+    """The days in the rolling hedge's window."""
+    state_noise: NonNegative = 1e-3
+    """The variance of the Kalman filter's daily drift, as a share of the spread's."""
+    observation_noise: Positive = 1.0
+    """The variance of its observation noise, as a share of the spread's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Settings):
+    """When to enter and leave."""
+
+    entry: Positive = 2.0
+    """Enter when the spread is this many SDs from its mean."""
+    stop: Positive = 4.0
+    """Give up at this many SDs."""
+    max_days: Count = 20
+    """The most days from the entry's fill to the exit's."""
+    gross: Positive = 20_000.0
+    """The value of both legs together, at each entry."""
+    rehedge: NonNegative = 0.05
+    """Trade the second leg when a moving hedge has drifted by this share."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.entry >= self.stop:
+            raise SettingsError(f"--entry {self.entry:g} must be below --stop {self.stop:g}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnePair(Destination, FileOptions):
+    """A command on one pair."""
+
+    pair: tuple[str, str] | None = None
+    """The two assets; the first is regressed on the second. Needless if the file has just two."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForecastSettings(OnePair):
+    """One pair's forecast study."""
+
+    horizon: Count = 5
+    """How many days ahead the spread's change is forecast."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BacktestSettings(Limits, Costs, Hedging, Rule, OnePair):
+    """One pair's backtest."""
+
+    train: Annotated[int, Range(3)] = 250
+    """How many of the first rows the hedge is fitted on."""
+    capital: Positive = 100_000.0
+    """The starting capital."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(FileOptions, Limits, Costs, Hedging, Rule, Selection, Run):
+    """The whole study."""
+
+    models: Names = ("zscore", "ar1", "ridge")
+    """The models, as a,b or all. FILE.py:NAME is one of your own."""
+    window: Annotated[int, Range(40)] = 504
+    """The days of history that each fit sees."""
+    refit: Period | Count = "quarter"
+    """How often pairs are chosen again: a period, or a number of days."""
+    expanding: bool = False
+    """Fit on all the history so far, starting from one window."""
+    capital: Positive = 1_000_000.0
+    """The starting capital."""
+    gross: Positive = 100_000.0
+    """The value of both legs together, at each entry."""
+    horizon: Count = 10
+    """How many days from the fill ar1 and ridge forecast."""
+    sectors: Path | None = None
+    """A file of assets and sectors. Pairs then come from one sector, and the tree isn't used."""
+    shortable: Path | None = None
+    """A file of the assets that can be borrowed. No others are paired."""

@@ -1,0 +1,130 @@
+"""``pairs run``: the whole study, on the core."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from relval import trading
+from relval.data import Origin, Prices, Source, read_lookup, read_prices
+from relval.engine import Custom, Latest, Outlook, Result, Study, run_study
+from relval.errors import DataError, listed
+from relval.pairs.assessment import assess
+from relval.pairs.model import PairsModel
+from relval.pairs.rule import ENTRY, NONE, REASONS
+from relval.pairs.settings import RunSettings
+from relval.simulation import stocks
+from relval.walkforward import Fold, Model, Schedule
+
+
+def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) -> Result:
+    """Choose pairs and trade them, walking forward.
+
+    Each fold chooses its universe, groups, pairs and hedges from its past alone, and trades the
+    period that follows, with next-close fills and costs.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings, **changes : `RunSettings`, by their names.
+
+    Returns
+    -------
+    A result with ``returns``, ``positions``, ``trades``, ``forecasts``, ``selections`` and ``folds``.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> run(stocks.prices(), models="zscore").verdict.finding
+    'edge'
+    """
+    return run_study(STUDY, prices, RunSettings.of(settings, changes))
+
+
+def _read(source: Source, settings: RunSettings) -> tuple[Prices, Origin]:
+    prices, origin = read_prices(source, settings)
+    if len(prices.assets) < 2:
+        raise DataError(
+            f"{origin.name} has one asset, and a pair needs two. Give a folder or a wider file."
+        )
+    tags = {}
+    if settings.sectors:
+        sector = dict(read_lookup(settings.sectors, key="asset", value="sector").iter_rows())
+        tags["sector"] = np.array([sector.get(asset) or "" for asset in prices.assets])
+    if settings.shortable:
+        tags["shortable"] = np.isin(
+            prices.assets, read_lookup(settings.shortable, key="asset")["asset"].to_list()
+        )
+    for name, tag in tags.items():
+        if not tag.astype(bool).any():
+            raise DataError(
+                f"The {name} file names none of the assets, which are {listed(prices.assets)}."
+            )
+    return replace(prices, tags=tags), origin
+
+
+def _adapt(custom: Custom, settings: RunSettings) -> Model:
+    if custom.is_regressor:
+        return PairsModel(settings, custom)
+    return trading.TargetModel(custom, settings.price_limit)
+
+
+def _score(
+    past: Prices, fold: Fold, outputs: Sequence[trading.Decisions], settings: RunSettings
+) -> float:
+    terms = trading.Terms.of(settings, settings.capital)
+    return trading.validation_score(trading.settle_steps(past, fold.first, outputs, terms))
+
+
+def _present(latest: Latest[Prices, RunSettings]) -> Outlook:
+    """Orders by asset, beside its pair. Any other pairs that hold it are under ``also``."""
+    assets, rows = latest.history.assets, []
+    for seen in latest.output.extra.get("pairs", ()):
+        trade = seen["trade"]
+        if trade.held_a or trade.order != NONE:
+            pair, z, reason = (
+                f"{assets[seen['a']]}/{assets[seen['b']]}",
+                seen["z"][-1],
+                REASONS[trade.order],
+            )
+            age = 0 if trade.order == ENTRY else trade.age
+            rows += [
+                (assets[seen[leg]], pair, z, age, reason, f"{pair} z {z:.2f}, age {age}, {reason}")
+                for leg in "ab"
+            ]
+    schema = {
+        "asset": pl.String,
+        "pair": pl.String,
+        "z": pl.Float64,
+        "age": pl.Int64,
+        "reason": pl.String,
+        "also": pl.String,
+    }
+    about = (
+        pl.DataFrame(rows, schema, orient="row")
+        .sort(pl.col("reason") == "hold", maintain_order=True)
+        .group_by("asset", maintain_order=True)
+        .agg(pl.exclude("also").first(), pl.col("also").slice(1).str.join("; "))
+    )
+    return trading.order_sheet(latest, capital=latest.settings.capital, about=about)
+
+
+STUDY: Study[Prices, RunSettings] = Study(
+    name="pairs",
+    settings=RunSettings,
+    models=("zscore", "ar1", "ridge"),
+    headline="zscore",
+    baselines=(),
+    read=_read,
+    schedule=lambda s: Schedule(window=s.window, refit=s.refit, expanding=s.expanding),
+    build=lambda name, settings: PairsModel(settings, None if name == "zscore" else name),
+    adapt=_adapt,
+    assess=assess,
+    score=_score,
+    present=_present,
+    simulate=lambda seed, no_edge: stocks.prices(seed=seed, no_edge=no_edge),
+    remember=trading.remember,
+    align=trading.align,
+)
