@@ -10,11 +10,19 @@ from relval import lazy
 from relval.errors import RelvalError
 
 if TYPE_CHECKING:
-    from relval import pairs
+    from relval import auction, options, pairs, statarb
+    from relval.api.auditing import audit
+    from relval.api.demonstration import demo
+    from relval.api.inspection import inspect
+    from relval.api.saved import load, runs
     from relval.data import read_prices
     from relval.engine import Result
+    from relval.leaks import find_leaks
 
-__all__ = ["RelvalError", "Result", "pairs", "read_prices"]
+__all__ = [
+    "RelvalError", "Result", "auction", "audit", "demo", "find_leaks", "inspect", "load", "options",
+    "pairs", "read_prices", "runs", "statarb",
+]  # fmt: skip
 
 __getattr__ = lazy.exports(
     __name__,
@@ -25,5 +33,11 @@ __getattr__ = lazy.exports(
         "auction": "auction",
         "Result": "engine",
         "read_prices": "data",
+        "find_leaks": "leaks",
+        "audit": "api.auditing",
+        "demo": "api.demonstration",
+        "inspect": "api.inspection",
+        "load": "api.saved",
+        "runs": "api.saved",
     },
 )

@@ -20,6 +20,10 @@ class ModelError(RelvalError):
     """A user's model or function could not be loaded, or failed."""
 
 
+class LeakError(RelvalError):
+    """A user's features depend on the future."""
+
+
 class StoreError(RelvalError):
     """A run folder or an output file can't be written or opened."""
 

@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from relval.api.studies import STUDIES
 from relval.cli.config import from_toml
-from relval.errors import RelvalError
+from relval.errors import LeakError, RelvalError
 
 app = App(
     name="relval",
@@ -25,6 +25,14 @@ app = App(
 for _name, _help in STUDIES.items():
     app.command(f"relval.cli.{_name}:app", name=_name, help=_help)
 app.command("relval.cli.simulate:app", name="simulate", help="Make data whose truth is known.")
+for _name, _help in {
+    "demo": "Run the studies on simulated data, and write their reports.",
+    "inspect": "Show how a file is understood.",
+    "predict": "Tomorrow's output from a saved run.",
+    "audit": "Look for use of the future, in your own code or in a finished run.",
+    "runs": "List and compare the runs in a folder.",
+}.items():
+    app.command(f"relval.cli.tools:{_name}", name=_name, help=_help)
 
 
 @app.meta.default
@@ -44,7 +52,7 @@ def run(arguments: Sequence[str]) -> int:
         return 2
     except RelvalError as error:
         print(f"Error: {error}", file=sys.stderr)
-        return 2
+        return 1 if isinstance(error, LeakError) else 2
     except MemoryError:
         print("Error: Out of memory. Try fewer --jobs, or less data.", file=sys.stderr)
         return 2

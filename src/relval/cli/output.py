@@ -31,8 +31,7 @@ def show_result(compute: Callable[[], "Result"], *, json: bool) -> None:
     for note in result.summary()["notes"]:
         say(f"Note: {note}", "dim")
     say(f"\n{result.verdict.text}", "bold")
-    out = getattr(result.settings, "out", None)
-    say(f"Report: {out / 'report.html'}" if out else "Add --out DIR for the report.")
+    say(f"Report: {result.report}" if result.report else "Add --out DIR for the report.")
 
 
 def show_table(

@@ -93,6 +93,10 @@ class Prices:
 
     now = past  # a close is known on its own day: there are no labels to hide
 
+    def disturbed(self, first: int, rng: np.random.Generator) -> Self:
+        """Other prices from position `first` on, to show that nothing earlier depends on them."""
+        return replace(self, closes=_jolted(self.closes, first, rng))
+
     def frame(self) -> pl.DataFrame:
         """The closes as a wide table: ``date`` and one column for each asset."""
         closes = pl.DataFrame(self.closes, schema=self.assets, orient="row").fill_nan(None)
@@ -156,6 +160,15 @@ class Rows:
         """The rows of these times, without their labels."""
         return self._cut(start, stop, hidden=self.labels)
 
+    def disturbed(self, first: int, rng: np.random.Generator) -> Self:
+        """Other labels from position `first` on, to show that nothing earlier depends on them."""
+        labels = {
+            name: _jolted(self[name], self.bounds[first], rng)
+            for name in self.labels
+            if name in self.columns
+        }
+        return replace(self, columns={**self.columns, **labels})
+
     def _cut(self, start: int, stop: int, hidden: tuple[str, ...]) -> Self:
         bounds = self.bounds[start : stop + 1]
         columns = {
@@ -165,3 +178,9 @@ class Rows:
         }
         times = sealed(self.times[start:stop])
         return replace(self, times=times, bounds=bounds - bounds[0], columns=columns)
+
+
+def _jolted(values: np.ndarray, first: int, rng: np.random.Generator) -> np.ndarray:
+    values = values.copy()
+    values[first:] *= np.exp(rng.normal(0, 0.05, values[first:].shape))
+    return values

@@ -19,6 +19,7 @@ class Origin:
     Attributes
     ----------
     name : the file's name, or "the table" for a frame.
+    path : where it was, for ``relval audit``. The report leaves it out.
     fingerprint : a hash of the values, the same however they were saved.
     first, last : the range of times.
     facts : layout, sizes and columns, as `inspect` shows them.
@@ -27,6 +28,7 @@ class Origin:
     """
 
     name: str
+    path: str | None = None
     fingerprint: str
     first: str | int
     last: str | int
@@ -43,6 +45,7 @@ class Origin:
         """The account as JSON values."""
         return {
             "name": self.name,
+            "path": self.path,
             "fingerprint": self.fingerprint,
             "range": [self.first, self.last],
             **self.facts,

@@ -62,5 +62,9 @@ def read_auction(source: Source, options: FileOptions | None = None) -> tuple[pl
 
 def read_lookup(source: Source, *, key: str, value: str | None = None) -> pl.DataFrame:
     """Read a small table of keys and values."""
-    frame = pl.read_csv(source, infer_schema=key != "asset") if isinstance(source, str | Path) else _load(source)[0]
+    frame = (
+        pl.read_csv(source, infer_schema=key != "asset")
+        if isinstance(source, str | Path)
+        else _load(source)[0]
+    )
     return frame.select(key, *([value] if value else []))

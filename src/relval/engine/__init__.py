@@ -1,6 +1,7 @@
 """The run of a study, from its data to a saved result. It knows studies only as a `Study`."""
 
 from relval.engine.custom import Custom, CustomFit
+from relval.engine.reopened import SavedRun, open_run
 from relval.engine.result import Result, deliver
 from relval.engine.runner import run_study
 from relval.engine.study import Latest, Outlook, Study, Walked
@@ -8,5 +9,5 @@ from relval.engine.usercode import blaming, code_hash, load_file, load_object
 
 __all__ = [
     "Custom", "CustomFit", "Latest", "Outlook", "Result", "Study", "Walked", "blaming",
-    "code_hash", "deliver", "load_file", "load_object", "run_study",
+    "code_hash", "deliver", "load_file", "load_object", "open_run", "run_study", "SavedRun",
 ]  # fmt: skip

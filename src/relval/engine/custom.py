@@ -28,6 +28,8 @@ class Custom:
     @classmethod
     def of(cls, given: Any) -> Self:
         """Take ``FILE.py:NAME``, a class or function that makes a model, or a model."""
+        if isinstance(given, cls):
+            return given
         if isinstance(given, str):
             name, given, digest = load_object(given)
         else:

@@ -29,7 +29,7 @@ class Result:
     scored : the first and last time scored.
     headline : the model that the verdict is about, fixed before the run.
     models : each model's measures. NaN means undefined.
-    highlights : the few measures shown on the first screen and in the terminal.
+    highlights : the few measures shown on the first screen and in the terminal, the main one first.
     comparisons : tests of models against baselines.
     notes : what a reader must know to trust the verdict.
     tables : tidy tables, each saved as ``NAME.parquet``, and also attributes: ``result.trades``.
@@ -64,6 +64,12 @@ class Result:
     def __repr__(self) -> str:
         return f"<relval {self.study} {self.command}: {self.verdict.text}>"
 
+    @property
+    def report(self) -> Path | None:
+        """Where the report went, if the command was given a folder."""
+        out = getattr(self.settings, "out", None)
+        return out / REPORT if out else None
+
     def adding(self, **more: Any) -> Self:
         """Return this result with more ``notes``, ``figures``, ``tables`` and the like."""
         joined: dict[str, Any] = {}
@@ -83,6 +89,7 @@ class Result:
                 "verdict": self.verdict.text,
                 "finding": self.verdict.finding,
                 "headline": self.headline,
+                "measure": self.highlights[0],
                 "scored": self.scored,
                 "models": self.models,
                 "comparisons": self.comparisons,

@@ -14,6 +14,7 @@ from relval.engine.saved import Saved
 from relval.engine.study import Study, Walked
 from relval.engine.trials import count_trials
 from relval.engine.tuning import variants
+from relval.engine.usercode import code_files, file_hashes
 from relval.errors import DataError
 from relval.report import View
 from relval.settings import Run, Workers
@@ -45,13 +46,15 @@ def run_history(
     schedule = _schedule(study, settings)
     details: dict[str, Any] = {
         "baselines": list(study.baselines),
-        "code": {name: custom.hash for name, custom in lineup.customs.items()},
+        "code": {name: custom.hash for name, custom in lineup.customs.items()}
+        | code_files(settings),
     }
     planned = {"study": study.name, "command": "run", "models": list(lineup.models), **details}
     planned |= {"settings": settings.record(), "data": origin.record()}
     details["trials"] = settings.trials or count_trials(planned, work and work.target.parent)
     if work:
         identity = {"the data": origin.fingerprint, "your code": details["code"]}
+        identity |= {f"the {name} file": digest for name, digest in file_hashes(settings).items()}
         work.begin(settings.record() | identity | {"relval": metadata.version("relval")})
 
     with restoring(lineup.customs), steady_blas():

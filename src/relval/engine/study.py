@@ -53,6 +53,7 @@ class Latest(Generic[H, S]):
     outputs : the steps' outputs from there on; empty where nothing is new.
     output : the newest output, which may be the run's own last.
     fitted : the fit that would serve the time after the last.
+    verdict : the run's.
     """
 
     history: H
@@ -63,6 +64,7 @@ class Latest(Generic[H, S]):
     output: Any
     fitted: Fitted
     state: Any
+    verdict: str
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from relval.errors import ModelError, RelvalError, suggest
+from relval.settings import Settings
 
 
 def load_file(path: Path) -> dict[str, Any]:
@@ -46,6 +47,29 @@ def code_hash(code: Any) -> str:
         except (OSError, TypeError):
             text = kind.__qualname__.encode()
     return hashlib.sha256(text).hexdigest()[:16]
+
+
+def named_files(settings: Settings) -> dict[str, tuple[Path, ...]]:
+    """The input files that `settings` name, by setting."""
+    values = {name: getattr(settings, name) for name in settings.record()}
+    lists = {
+        name: value if isinstance(value, tuple) else (value,) for name, value in values.items()
+    }
+    return {name: items for name, items in lists.items() if items and isinstance(items[0], Path)}
+
+
+def file_hashes(settings: Settings, suffix: str = "") -> dict[str, str]:
+    """The hash of each setting's files, for those whose names end in `suffix`."""
+    return {
+        name: "".join(code_hash(path) for path in paths if path.is_file())
+        for name, paths in named_files(settings).items()
+        if paths[0].name.endswith(suffix)
+    }
+
+
+def code_files(settings: Settings) -> dict[str, str]:
+    """The hash of each setting's Python files."""
+    return file_hashes(settings, ".py")
 
 
 @contextmanager

@@ -127,6 +127,8 @@ class Prediction(QuoteOptions):
 
     model: str | None = None
     """Which of the run's models to use; its headline by default."""
+    refit: Path | None = None
+    """Refit as scheduled, and save the models as they then stand in this new folder."""
     holdings: Path | None = None
     """A file of the assets and shares that you hold now. Nothing by default."""
     capital: Positive | None = None

@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from relval.settings import Assets, Count, Days, Positive, Range, Share, Simulation, Whole
+from relval.settings import (
+    Assets,
+    Count,
+    Days,
+    NonNegative,
+    Positive,
+    Range,
+    Share,
+    Simulation,
+    Whole,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,11 +27,16 @@ class PriceSimulation(Simulation):
     groups: Count = 4
     """How many groups share a factor, as sectors do."""
     pairs: Whole | None = None
-    """How many cointegrated pairs to plant; one for every five stocks by default."""
-    half_life: Positive = 6.0
+    """How many cointegrated pairs to plant; one for every four stocks by default."""
+    half_life: Positive = 5.0
     """The days in which half of a planted spread's gap closes."""
     break_size: float = 0.0
     """How far each planted spread moves for good, 70% of the way through, in its own SDs."""
+    reversion: Share = 0.4
+    """The share of an unpaired stock's own move that is later undone, with the same half-life."""
+    nonlinear: NonNegative = 0.0
+    """The size of a hidden factor to which each stock responds along a curve of its own, as a
+    multiple of a stock's own noise. Try 2."""
     tails: Annotated[float, Range(2, strict=True)] = 5.0
     """The degrees of freedom of the shocks. Fewer give fatter tails."""
     clustering: Annotated[float, Range(0, 1)] = 0.3

@@ -16,15 +16,16 @@ from relval.simulation.processes import (
 )
 from relval.simulation.settings import PriceSimulation
 
-_MARKET, _GROUP, _OWN, _SPREAD = 0.008, 0.008, 0.009, 0.007  # daily SDs
+_MARKET, _GROUP, _OWN, _SPREAD = 0.008, 0.008, 0.009, 0.01  # daily SDs
 
 
 def prices(settings: PriceSimulation | None = None, /, **changes: Any) -> pl.DataFrame:
     """Simulate daily closes: a market factor, group factors, noise, and planted pairs.
 
     Names give the truth away: ``G2_07`` is in group 2, and ``G1_P03A`` and ``G1_P03B`` are a pair,
-    with A equal to a multiple of B times the exponential of an AR(1). With ``no_edge`` the pairs
-    are as correlated, but their spreads are random walks, and every price is a martingale.
+    with A equal to a multiple of B times the exponential of an AR(1). Part of every other stock's
+    own noise reverts. With ``no_edge`` the stocks are as correlated, but nothing reverts: spreads
+    are random walks, and every price is a martingale.
 
     >>> prices(days=5, assets=4, groups=1, pairs=1).columns
     ['date', 'G1_03', 'G1_04', 'G1_P01A', 'G1_P01B']
@@ -32,11 +33,12 @@ def prices(settings: PriceSimulation | None = None, /, **changes: Any) -> pl.Dat
     settings = PriceSimulation.of(settings, changes)
     days, assets = settings.days, settings.assets
     check_size(days * assets)
-    pairs = max(assets // 5, 1) if settings.pairs is None else settings.pairs
+    pairs = max(assets // 4, 1) if settings.pairs is None else settings.pairs
     if 2 * pairs > assets:
         raise SettingsError(f"--pairs {pairs} needs at least {2 * pairs} --assets.")
     # One generator for each use, so that more days extend a path and don't change it.
-    streams = iter(np.random.default_rng(settings.seed).spawn(16))
+    *generators, curve, hidden = np.random.default_rng(settings.seed).spawn(16)
+    streams = iter(generators)
 
     def shocks(columns: int) -> np.ndarray:
         volatility = clustered_volatility(next(streams), (days, columns), settings.clustering)
@@ -47,7 +49,9 @@ def prices(settings: PriceSimulation | None = None, /, **changes: Any) -> pl.Dat
     traits = next(streams)
     beta, level = traits.uniform(0.8, 1.2, stocks), traits.uniform(20, 200, assets)
     returns = _MARKET * beta * shocks(1) + _GROUP * shocks(settings.groups)[:, group]
-    paths = _compound(returns + _OWN * shocks(stocks))
+    own = _OWN * shocks(stocks)
+    own[:, pairs:] -= _undone(own[:, pairs:], settings)
+    paths = _compound(returns + own + _curved(curve, hidden, stocks, settings))
     partners = paths[:, :pairs] * _spread_factor(_SPREAD * shocks(pairs), settings)
     closes = _with_gaps(level * np.hstack([paths, partners]), settings.gaps, next(streams))
 
@@ -63,6 +67,24 @@ def prices(settings: PriceSimulation | None = None, /, **changes: Any) -> pl.Dat
 def _compound(returns: np.ndarray) -> np.ndarray:
     """Prices from 1. Simple returns with a mean of zero, clipped evenly, make a martingale."""
     return np.cumprod(1 + np.clip(returns, -0.3, 0.3), axis=0)
+
+
+def _undone(own: np.ndarray, settings: PriceSimulation) -> np.ndarray:
+    """The part of its earlier moves that each stock gives back on each day."""
+    undone = np.zeros(own.shape)
+    if not settings.no_edge:
+        phi = 0.5 ** (1 / settings.half_life)
+        undone[1:] = settings.reversion * (1 - phi) * autoregression(own.copy(), phi)[:-1]
+    return undone
+
+
+def _curved(
+    curve: np.random.Generator, hidden: np.random.Generator, stocks: int, settings: PriceSimulation
+) -> np.ndarray:
+    """Each stock's sine of one hidden normal factor. It is odd, so prices stay martingales."""
+    frequencies = curve.uniform(0.5, 4, stocks) * curve.choice([-1, 1], stocks)
+    waves = np.sin(hidden.standard_normal((settings.days, 1)) * frequencies)
+    return settings.nonlinear * _OWN * np.sqrt(2) * waves
 
 
 def _spread_factor(shocks: np.ndarray, settings: PriceSimulation) -> np.ndarray:

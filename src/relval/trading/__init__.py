@@ -5,8 +5,9 @@ from relval.trading.assessment import findings, validation_score
 from relval.trading.decisions import Decisions, Orders
 from relval.trading.ledger import Ledger, Terms, settle, settle_steps
 from relval.trading.measures import evidence, measure
+from relval.trading.rebasing import align, remember
 from relval.trading.targets import TargetModel
-from relval.trading.tomorrow import align, order_sheet, remember
+from relval.trading.tomorrow import order_sheet
 
 __all__ = [
     "Decisions", "Ledger", "Market", "Orders", "TargetModel", "Terms", "align", "can_fill",

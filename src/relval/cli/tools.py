@@ -1,0 +1,166 @@
+"""The commands that serve every study."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import relval
+from relval.cli.flags import Flat, Json, TableOutput
+from relval.cli.output import print_json, print_view, say, show_values, working
+from relval.settings import Prediction, QuoteOptions
+
+Models = Annotated[tuple[str, ...], Parameter(help="Your own models again, as FILE.py:NAME.")]
+Features = Annotated[Path | None, Parameter(help="Your own feature file again.")]
+
+
+def demo(
+    study: Annotated[
+        str | None, Parameter(help="pairs, statarb, options or auction; all by default.")
+    ] = None,
+    /,
+    *,
+    out: Annotated[
+        Path | None, Parameter(help="The folder; a new one under runs by default.")
+    ] = None,
+    seed: Annotated[int, Parameter(help="The seed of the data and the models.")] = 0,
+    jobs: Annotated[int | None, Parameter(help="How many cores to use.")] = None,
+    json: Json = False,
+) -> None:
+    """Run the studies on simulated data with a planted edge, and write their reports.
+
+    Example: `relval demo pairs`
+    """
+    with working():
+        results = relval.demo(study, out=out, seed=seed, jobs=jobs)
+    if json:
+        print_json({name: result.summary() for name, result in results.items()})
+        return
+    for name, result in results.items():
+        say(f"\n{name}: {result.verdict.text}", "bold")
+        say(f"Report: {result.report}")
+
+
+def inspect(
+    *files: Annotated[
+        Path, Parameter(help="Files, folders or globs, read as one table.", required=True)
+    ],
+    kind: Annotated[
+        Literal["prices", "options", "auction"], Parameter(help="What they hold.")
+    ] = "prices",
+    options: Flat[QuoteOptions] = QuoteOptions(),
+    output: Flat[TableOutput] = TableOutput(),
+) -> None:
+    """Show how a file is understood: its layout, columns, dates, assets, gaps, and what is dropped.
+
+    Example: `relval inspect closes.csv --kind prices --out clean.parquet`
+    """
+    from relval.data import check_target, write_table
+    from relval.report import View
+
+    if output.out:
+        check_target(output.out, overwrite=output.overwrite)
+    with working():
+        found = relval.inspect(list(files), options, kind=kind)
+    if output.out:
+        write_table(found.table, output.out, overwrite=output.overwrite)
+    if output.json:
+        print_json(found.summary())
+        return
+    show_values(found.facts(), json=False)
+    print_view(View("", "", found.table[:, :12]), most=5)
+    for note in found.origin.remarks():
+        say(f"Note: {note}")
+
+
+def predict(
+    run: Annotated[Path, Parameter(help="A finished run's folder.")],
+    data: Annotated[Path, Parameter(help="Data up to the newest date.")],
+    /,
+    *,
+    options: Flat[Prediction] = Prediction(),
+    models: Models = (),
+    features: Features = None,
+    output: Flat[TableOutput] = TableOutput(),
+) -> None:
+    """Tomorrow's orders, fair values or forecasts, from a saved run.
+
+    Example: `relval predict runs/first prices.csv --holdings now.csv --out orders.csv`
+    """
+    from relval.data import check_target, write_table
+    from relval.report import View
+
+    if output.out:
+        check_target(output.out, overwrite=output.overwrite)
+    with working():
+        saved = relval.load(run, models=models, features=features)
+        outlook = saved.outlook(data, options)
+    if output.out:
+        write_table(outlook.table, output.out, overwrite=output.overwrite)
+    table, verdict = outlook.table.drop("verdict", strict=False), saved.summary["verdict"]
+    if output.json:
+        print_json({"verdict": verdict, "notes": outlook.notes, "rows": table.to_dicts()})
+        return
+    print_view(View("", "", table), most=40)
+    for note in outlook.notes:
+        say(f"Note: {note}")
+    say(f"\nThe run's verdict: {verdict}", "bold")
+
+
+def audit(
+    subject: Annotated[str, Parameter(help="FILE.py:FUNCTION, or a finished run's folder.")],
+    data: Annotated[
+        Path | None, Parameter(help="The table. For a run, only if it has moved.")
+    ] = None,
+    /,
+    *,
+    time: Annotated[str | None, Parameter(help="The table's time column, for a function.")] = None,
+    frame: Annotated[
+        Literal["pandas", "polars"] | None,
+        Parameter(help="What the function takes; by default, what its file imports."),
+    ] = None,
+    cuts: Annotated[int | None, Parameter(help="At how many times to cut the future.")] = None,
+    models: Models = (),
+    features: Features = None,
+    json: Json = False,
+) -> int:
+    """Alter and cut the future, and name what moves. The exit status is 1 if anything does.
+
+    Example: `relval audit features.py:build prices.csv --time date`
+    """
+    from relval.report import View
+
+    with working():
+        found = relval.audit(
+            subject, data, time=time, frame=frame, cuts=cuts, models=models, features=features
+        )
+    if json:
+        print_json(found.summary())
+    else:
+        if found.leaks:
+            print_view(View("", "", found.table()), most=100)
+        for note in found.notes:
+            say(f"Note: {note}", "dim")
+        say(f"\n{found.verdict}", "bold")
+    return 1 if found.leaks else 0
+
+
+def runs(
+    folder: Annotated[Path, Parameter(help="The folder that holds the runs.")] = Path("runs"),
+    /,
+    *,
+    json: Json = False,
+) -> None:
+    """List and compare the runs in a folder, the bad ones too, with the settings that differ.
+
+    Example: `relval runs runs`
+    """
+    from relval.report import View
+
+    table = relval.runs(folder)
+    if json:
+        print_json(table.to_dicts())
+    elif table.is_empty():
+        say(f"There are no runs in {folder}.")
+    else:
+        print_view(View("", "", table.drop("verdict", "fingerprint", "scored")), most=table.height)

@@ -1,0 +1,96 @@
+"""What a search for leaks found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import polars as pl
+
+from relval.errors import listed
+from relval.report import json_values
+
+ROWS = "(rows)"
+"""Stands for a column's name where it is the choice of rows that depends on the future."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leak:
+    """An output that moved when only later data did.
+
+    Attributes
+    ----------
+    reach : the furthest that it was seen to look ahead, in distinct times.
+    whole_sample : whether it looks as far as the data goes.
+    row, cut : the keys of one row that moved, when the data after `cut` changed.
+    was, became : that row's two values.
+    """
+
+    column: str
+    reach: int
+    whole_sample: bool
+    row: Mapping[str, Any]
+    cut: Any
+    was: Any
+    became: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeakReport:
+    """The leaks, the outputs that differ on equal input, and what the search can't see."""
+
+    leaks: Sequence[Leak] = ()
+    random: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        """The outputs that depend on the future."""
+        return [leak.column for leak in self.leaks]
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether equal input gave equal output."""
+        return not self.random
+
+    @property
+    def verdict(self) -> str:
+        """The finding in words."""
+        found = (
+            f"Leak: these depend on the future: {listed(self.columns, 30)}."
+            if self.leaks
+            else "No leak found."
+        )
+        unsure = f" These are not deterministic, so they can't be tested: {listed(self.random)}. Fix their seeds."
+        return found + (unsure if self.random else "")
+
+    def __repr__(self) -> str:
+        return f"<LeakReport: {self.verdict}>"
+
+    def table(self) -> pl.DataFrame:
+        """One row for each leak, in words."""
+        rows = [
+            (
+                leak.column,
+                "the whole sample"
+                if leak.whole_sample
+                else f"{leak.reach:,} step{'s' * (leak.reach != 1)}",
+                ", ".join(f"{key} {value}" for key, value in leak.row.items()),
+                *(
+                    f"{value:.6g}" if isinstance(value, float) else str(value)
+                    for value in (leak.was, leak.became)
+                ),
+                str(leak.cut),
+            )
+            for leak in self.leaks
+        ]
+        names = ("column", "looks_ahead", "example", "was", "became", "changed_after")
+        return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
+
+    def summary(self) -> dict[str, Any]:
+        """Everything, as JSON values."""
+        found = {
+            "verdict": self.verdict,
+            "columns": self.columns,
+            "deterministic": self.deterministic,
+        }
+        return json_values(found | asdict(self))

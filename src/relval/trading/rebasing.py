@@ -1,0 +1,95 @@
+"""New prices on a saved run's scale. Vendors restate adjusted history after every dividend."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from relval.data import Prices, forward_filled, plain_time
+from relval.errors import DataError, listed
+from relval.store import storable
+
+OVERLAP = 60
+_TOLERANCE = 5e-4  # on a day's return, beyond what rounding the closes explains
+
+
+@storable("overlap")
+@dataclass(frozen=True)
+class Overlap:
+    """A run's last days, and the last day of each asset that had stopped trading before them."""
+
+    assets: tuple[str, ...]
+    times: np.ndarray
+    closes: np.ndarray
+
+
+def remember(prices: Prices) -> Overlap:
+    """The closes against which new prices are rebased."""
+    days = len(prices.times)
+    latest = days - 1 - np.argmax(~np.isnan(prices.closes[::-1]), axis=0)
+    rows = np.union1d(latest, np.arange(max(days - OVERLAP, 0), days))
+    return Overlap(prices.assets, prices.times[rows], prices.closes[rows])
+
+
+def align(old: Overlap, prices: Prices) -> tuple[Prices, list[str]]:
+    """Take the saved run's assets, and scale each so that the shared dates agree.
+
+    The closes as they came stay in ``unadjusted``, unless the file has unadjusted ones.
+    """
+    if old.times[-1] not in prices.times:
+        raise DataError(
+            f"The data must include the run's last day, {plain_time(old.times[-1])}, so that its "
+            "prices can be put on the run's scale. Give a file that reaches back to it."
+        )
+    place = {asset: column for column, asset in enumerate(prices.assets)}
+    columns = np.array([place.get(asset, -1) for asset in old.assets])
+    if (columns < 0).all():
+        raise DataError(f"The data has none of the run's assets, which are {listed(old.assets)}.")
+
+    def taken(values: np.ndarray) -> np.ndarray:
+        return np.where(columns >= 0, values[:, columns], np.nan)
+
+    closes, names = taken(prices.closes), np.array(old.assets)
+    times, then, now = np.intersect1d(old.times, prices.times, return_indices=True)
+    ratios = old.closes[then] / closes[now]
+    _check_returns(ratios, _rounding(old.closes[then]) + _rounding(closes[now]), times, names)
+    factor = forward_filled(ratios)[-1]
+    unscaled = np.isnan(factor) & ~np.isnan(old.closes).all(axis=0) & ~np.isnan(closes).all(axis=0)
+    changes = {
+        "The universe has changed. Missing from the data, so not traded": names[columns < 0],
+        "The universe has changed. New, and left out until a new run": sorted(
+            place.keys() - set(old.assets)
+        ),
+        "Restated since the run, and rebased": names[np.abs(factor - 1) > 1e-6],
+        "Taken as they are, with no date in common to rebase on": names[unscaled],
+    }
+    aligned = replace(
+        prices,
+        assets=old.assets,
+        closes=closes * np.nan_to_num(factor, nan=1.0),
+        volume=None if prices.volume is None else taken(prices.volume),
+        unadjusted=closes if prices.unadjusted is None else taken(prices.unadjusted),
+        tags={name: tag[columns] for name, tag in prices.tags.items()},
+    )
+    return aligned, [f"{what}: {listed(which)}." for what, which in changes.items() if len(which)]
+
+
+def _rounding(closes: np.ndarray) -> np.ndarray:
+    """How far a return may be off because an asset's closes were rounded."""
+    tick = np.zeros(closes.shape[1])
+    for decimals in (4, 3, 2):
+        rounded = ~(np.abs(closes.round(decimals) / closes - 1) > 1e-7).any(axis=0)
+        tick[rounded] = 10.0**-decimals
+    return tick / closes
+
+
+def _check_returns(
+    ratios: np.ndarray, rounding: np.ndarray, times: np.ndarray, names: np.ndarray
+) -> None:
+    gaps = np.abs(ratios[1:] / forward_filled(ratios)[:-1] - 1)
+    day, asset = np.nonzero(gaps > _TOLERANCE + rounding[1:])
+    if len(day):
+        raise DataError(
+            f"The data's returns disagree with the run's for {listed(names[np.unique(asset)])}: "
+            f"{names[asset[0]]} is {gaps[day[0], asset[0]]:.2%} off on {plain_time(times[day[0] + 1])}. "
+            "A restatement only rescales, so these are other prices. Use the run's source, or repeat the run."
+        )
