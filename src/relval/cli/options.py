@@ -1,0 +1,98 @@
+"""``relval options``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from relval import options
+from relval.cli.flags import Flat, Json, TableOutput, with_folder
+from relval.cli.output import show_result, show_table, show_values
+from relval.cli.simulate import Out, Overwrite, write_simulation
+from relval.options.settings import (
+    CalibrateSettings,
+    ChainSimulation,
+    Contract,
+    ReplicateSettings,
+    RunSettings,
+    ScreenSettings,
+)
+
+app = App(name="options", help="Option pricing: a pricing model fused with a network.")
+
+Quotes = Annotated[Path, Parameter(help="Option quotes: a row for each date and contract.")]
+
+
+@app.command
+def run(
+    quotes: Quotes, /, *, settings: Flat[RunSettings] = RunSettings(), json: Json = False
+) -> None:
+    """Price each day's options from earlier quotes, beside yesterday's implied volatility.
+
+    Example: `relval options run quotes.csv --out runs/first --horizon 2`
+    """
+    show_result(lambda: options.run(quotes, with_folder(settings, "options")), json=json)
+
+
+@app.command
+def replicate(
+    quotes: Quotes,
+    /,
+    *,
+    settings: Flat[ReplicateSettings] = ReplicateSettings(),
+    json: Json = False,
+) -> None:
+    """Run the paper's nine models, with its tables, beside its figures.
+
+    Example: `relval options replicate calls.csv --seeds 10 --out runs/paper`
+    """
+    show_result(lambda: options.replicate(quotes, settings), json=json)
+
+
+@app.command
+def screen(
+    quotes: Quotes,
+    /,
+    *,
+    settings: Flat[ScreenSettings] = ScreenSettings(),
+    output: Flat[TableOutput] = TableOutput(),
+) -> None:
+    """Rank one snapshot's richest and cheapest contracts, with implied volatility and Greeks.
+
+    Example: `relval options screen chain.csv --out screen.csv`
+    """
+    show_table(lambda: options.screen(quotes, settings), output)
+
+
+@app.command
+def calibrate(
+    quotes: Quotes,
+    /,
+    *,
+    settings: Flat[CalibrateSettings] = CalibrateSettings(),
+    json: Json = False,
+) -> None:
+    """Fit Heston or Black-Scholes to a day or a window, and draw the fit over the quotes.
+
+    Example: `relval options calibrate quotes.csv --end 2018-09-28 --out runs/fit`
+    """
+    show_result(lambda: options.calibrate(quotes, settings), json=json)
+
+
+@app.command
+def price(*, contract: Flat[Contract], json: Json = False) -> None:
+    """Value one European option, with its implied volatility and Greeks.
+
+    Example: `relval options price --spot 100 --strike 105 --days 30 --rate 0.03 --vol 0.2`
+    """
+    show_values(options.price(contract).row(0, named=True), json=json)
+
+
+def simulate(
+    *, out: Out, settings: Flat[ChainSimulation] = ChainSimulation(), overwrite: Overwrite = False
+) -> None:
+    """Daily calls and puts from Heston's model, with noisy quotes.
+
+    Example: `relval simulate options --out quotes.csv --days 250`
+    """
+    write_simulation(lambda: options.simulate(settings), out, overwrite)

@@ -1,0 +1,116 @@
+"""From a walk's outputs to its result: the tables, the scores, and what went wrong."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from relval.data import Rows
+from relval.engine import Result, Walked
+from relval.errors import ConvergenceWarning, listed
+from relval.evaluation import Scoring, score_forecasts
+from relval.options import exhibits
+from relval.options.models.effects import EFFECTS
+from relval.options.models.recipes import BASELINE, OK, UNSETTLED
+from relval.options.quotes import KEYS
+from relval.options.settings import RunSettings
+from relval.walkforward import Fold, Track
+
+MEASURES = ("mse", "mae", "nrmse", "r2")
+_FAILED = pl.col("status").str.starts_with("failed")
+
+
+def assess(walked: Walked[Rows, RunSettings]) -> Result:
+    """Score every model on every quote of every day, and average over the days."""
+    history, folds, settings = walked.history, walked.folds, walked.settings
+    quotes = history.past(folds[0].first, len(history.times))
+    forecasts, fits = forecast_table(quotes, folds, walked.tracks), _fit_table(walked)
+    scores = score_forecasts(
+        forecasts,
+        Scoring(time="date", baseline=BASELINE, horizon=settings.horizon, average="days"),
+        headline=walked.headline,
+        trials=walked.trials,
+        seed=settings.seed,
+    )
+    failed = fits.group_by("model").agg(failed_fits=_FAILED.sum())
+    failures = dict(failed.iter_rows())
+    figures, views = exhibits.of_run(quotes, forecasts, scores.daily, fits, walked.headline)
+    return walked.result(
+        title=f"Option prices, {settings.horizon} trading day{'s' * (settings.horizon > 1)} ahead",
+        models={name: own | {"failed_fits": failures[name]} for name, own in scores.models.items()},
+        highlights=MEASURES,
+        comparisons=scores.comparisons,
+        verdict=scores.verdict,
+        notes=[*_troubles(fits), "A lower pricing error is not a trading edge."],
+        tables={"forecasts": forecasts, "fits": fits},
+        figures=figures,
+        views=views,
+    )
+
+
+def forecast_table(
+    quotes: Rows, folds: Sequence[Fold], tracks: Mapping[str, Track]
+) -> pl.DataFrame:
+    """Every model's price for each of `quotes`, whose days are the folds'."""
+    cutoff = np.repeat([fold.cutoff for fold in folds], np.diff(quotes.bounds))
+    keys = pl.DataFrame({name: quotes[name] for name in KEYS} | {"cutoff": cutoff})
+    return pl.concat(
+        keys.select(
+            pl.lit(name).alias("model"),
+            pl.all(),
+            predicted=np.concatenate([output.price for output in track.flat()]),
+            actual=quotes["price"],
+            forward=np.concatenate([output.forward for output in track.flat()]),
+        )
+        for name, track in tracks.items()
+    )
+
+
+def _fit_table(walked: Walked[Rows, RunSettings]) -> pl.DataFrame:
+    """One row for each model and day: how its fit went, and what it found."""
+    dates = walked.history.times[[fold.first for fold in walked.folds]].tolist()
+    rows = [
+        {"model": name, "date": date, "cutoff": fold.cutoff.item(), "status": OK}
+        | {"floored": output.floored, "replaced": output.replaced}
+        | _columns(details or {})
+        for name, track in walked.tracks.items()
+        for date, fold, output, details in zip(
+            dates, walked.folds, track.flat(), track.details, strict=True
+        )
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _columns(details: Mapping[str, Any]) -> dict[str, Any]:
+    columns = {name: value for name, value in details.items() if isinstance(value, str | float)}
+    columns |= details.get("parameters", {})
+    columns |= {
+        f"in_sample_{key}": details["errors"][key] for key in MEASURES if "errors" in details
+    }
+    if "weights" in details:
+        columns |= dict(zip(EFFECTS, details["weights"].tolist(), strict=True))
+    return columns
+
+
+def _troubles(fits: pl.DataFrame) -> Iterator[str]:
+    for (name,), own in fits.group_by("model", maintain_order=True):
+        failed = own.filter(_FAILED)
+        if failed.height:
+            yield (
+                f"{name} could not be fitted for {failed.height:,} of {own.height:,} days "
+                f"({listed(failed['date'], 3)}), and is scored there on {BASELINE}'s prices. "
+                f"The first {failed['status'][0]}"
+            )
+        if unsettled := own.filter(status=UNSETTLED).height:
+            note = (
+                f"The calibration of {name} stopped before converging for {unsettled:,} of "
+                f"{own.height:,} days. Its best parameters so far were used."
+            )
+            warnings.warn(note, ConvergenceWarning, stacklevel=2)
+            yield note
+        if replaced := own.filter(~_FAILED)["replaced"].sum():
+            yield f"{name} had no price for {replaced:,} quotes, and was given {BASELINE}'s."
+        if floored := own["floored"].sum():
+            yield f"{name} gave {floored:,} negative prices, which were raised to zero."

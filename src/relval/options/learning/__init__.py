@@ -1,0 +1,1 @@
+"""Least squares with Bayesian regularisation, and the networks that it trains."""

@@ -1,0 +1,1 @@
+"""Pricers of European calls and puts, over arrays."""

@@ -1,0 +1,132 @@
+"""The settings of each command."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from relval.settings import (
+    Count,
+    Days,
+    Destination,
+    Names,
+    NonNegative,
+    Positive,
+    QuoteOptions,
+    Range,
+    Run,
+    Settings,
+    Simulation,
+    Whole,
+    Workers,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuoteSettings(QuoteOptions):
+    """Which quotes are used."""
+
+    min_days: Count = 8
+    """Drop quotes with fewer calendar days left than this."""
+    exercise: Literal["european", "american"] = "european"
+    """The pricers are European, so with american only out-of-the-money quotes are used."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(Settings):
+    """The paper's networks."""
+
+    hidden: Annotated[int, Range(1, 200)] = 8
+    """The hidden units of each network."""
+    rounds: Count = 100
+    """The rounds that each network trains for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(NetworkSettings, QuoteSettings, Run):
+    """A walk-forward run."""
+
+    models: Names = ("surface_br", "surface", "last_iv", "bs", "hs", "hs_br")
+    """The models, as a,b or all; also nn, lm, br, bsy, hsy and bs_br. FILE.py:NAME is your own."""
+    window: Days = 30
+    """The trading days that each fit sees."""
+    horizon: Days = 1
+    """The trading days from a fit's last quotes to those that it prices."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplicateSettings(NetworkSettings, QuoteSettings, Workers, Destination):
+    """The paper's study."""
+
+    window: tuple[Days, ...] = (30, 60)
+    """The windows, in trading days. The verdict is for the first, at the first horizon."""
+    horizon: tuple[Days, ...] = (1, 2)
+    """The horizons, in trading days."""
+    seed: Whole = 0
+    """The seed of the networks' starting weights."""
+    seeds: Annotated[int, Range(1, 1000)] = 1
+    """Repeat with this many seeds, counting up from --seed, and show how the ranking moves."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrateSettings(QuoteSettings, Destination):
+    """A fit to one day, or to a window of days."""
+
+    model: Literal["hs", "bs"] = "hs"
+    """Heston or Black-Scholes."""
+    end: str | None = None
+    """The last date fitted; the newest by default."""
+    window: Days | None = None
+    """How many trading days to fit, up to that one. By default 1 with --end, and else all."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenSettings(QuoteSettings):
+    """A search for rich and cheap contracts."""
+
+    end: str | None = None
+    """The date to screen, where the file has several; the newest by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contract(Settings):
+    """One European option, and one of: a volatility, a market price, or Heston's parameters."""
+
+    spot: Positive
+    """The underlying's price."""
+    strike: Positive
+    """The strike."""
+    maturity: Positive | None = None
+    """The years left."""
+    days: Positive | None = None
+    """The calendar days left, in place of --maturity."""
+    rate: Annotated[float, Range(-1, 1)] = 0.0
+    """The annual rate, continuously compounded: 0.03 is 3%."""
+    dividend: Annotated[float, Range(-1, 1)] = 0.0
+    """The dividend yield, likewise."""
+    put: bool = False
+    """Price a put rather than a call."""
+    vol: Annotated[float, Range(0, 10, strict=True)] | None = None
+    """Black-Scholes: the annual volatility, where 0.2 is 20%."""
+    price: Positive | None = None
+    """A market price, to find its implied volatility."""
+    v0: NonNegative | None = None
+    """Heston: the variance now."""
+    kappa: NonNegative | None = None
+    """Heston: the speed at which the variance reverts."""
+    theta: NonNegative | None = None
+    """Heston: the variance that it reverts to."""
+    sigma: NonNegative | None = None
+    """Heston: the volatility of the variance."""
+    rho: Annotated[float, Range(-1, 1)] | None = None
+    """Heston: the correlation of the variance with the spot."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChainSimulation(Simulation):
+    """A simulated option market."""
+
+    days: Days = 120
+    """How many weekdays."""
+    assets: Annotated[int, Range(3, 1000)] = 9
+    """How many strikes each expiry lists around the spot. Each has a call and a put."""
+    noise: Annotated[float, Range(0, 0.01)] = 0.0005
+    """The SD of the error in a quote, as a share of the spot."""

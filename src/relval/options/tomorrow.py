@@ -1,0 +1,63 @@
+"""``relval predict`` for an options run: values for the first day that the model has not seen."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from relval.data import Rows
+from relval.engine import Latest, Outlook
+from relval.errors import DataError
+from relval.options.models.fits import Output
+from relval.options.pricing.black import sensitivities
+from relval.options.pricing.implied import implied
+from relval.options.quotes import KEYS, YEAR, Chain
+from relval.options.settings import RunSettings
+
+
+def present(latest: Latest[Rows, RunSettings]) -> Outlook:
+    """Price the newest date if it is new to the model, and else the weekday after it."""
+    history, count = latest.history, len(latest.history.times)
+    newest, now = history.past(count - 1, count), history.now(count - 1, count)
+    known = {"last_price": newest["price"]}
+    if latest.outputs:
+        known["last_forecast"] = latest.output.price
+    if latest.outputs and not latest.options.refit:
+        output = latest.output
+        note = f"These are values for {now.times[0]}, at that day's spot and without its quotes."
+        if "spot" in history.labels:
+            note = f"These are values for {now.times[0]}, without its quotes, or the spot in them."
+    else:
+        now, alive = _next_day(now)
+        output, _ = latest.fitted.step(latest.state, now)
+        known = {name: values[alive] for name, values in known.items()}
+        note = f"These are values for {now.times[0]}, if the spot stays where it closed."
+    notes = [note]
+    if output.replaced:
+        notes.append(
+            f"The model had no price for {output.replaced:,} options: those are last_iv's."
+        )
+    table = _valued(now, output, float(newest["spot"][0])).with_columns(**known)
+    return Outlook(table, notes)
+
+
+def _next_day(now: Rows) -> tuple[Rows, np.ndarray]:
+    """The same options a weekday later, and which of them haven't expired by then."""
+    date = np.busday_offset(now.times[0], 1, roll="backward")
+    alive = now["expiry"] > date
+    if not alive.any():
+        raise DataError(f"Every option of {now.times[0]} has expired by {date}. Give newer data.")
+    columns = {name: values[alive] for name, values in now.columns.items()}
+    columns["date"] = np.full(alive.sum(), date)
+    columns["maturity"] = (columns["expiry"] - date).astype(float) / YEAR
+    bounds = np.array([0, alive.sum()])
+    return replace(now, times=np.array([date]), bounds=bounds, columns=columns), alive
+
+
+def _valued(now: Rows, output: Output, spot: float) -> pl.DataFrame:
+    """The Greeks are Black's, at the fair value's own volatility and the model's forward."""
+    chain = Chain.of(now, spot).on_forward(output.forward)
+    vol = implied(chain.terms, output.price)
+    values = {"spot": chain.spot, "forward": output.forward, "fair_value": output.price, "iv": vol}
+    greeks = sensitivities(chain.terms, vol, chain.spot)._asdict()
+    return pl.DataFrame({name: now[name] for name in KEYS} | values | greeks, nan_to_null=True)
