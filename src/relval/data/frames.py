@@ -14,7 +14,7 @@ def is_pandas(value: Any) -> bool:
 
 
 def pandas_column(values: Any, name: str) -> pl.Series:
-    """One pandas series or index. Zoned times keep their clock time, and mixed objects become text."""
+    """A pandas series or index. Zoned times keep their clock time; mixed objects become text."""
     if getattr(values.dtype, "tz", None) is not None:
         values = getattr(values, "dt", values).tz_localize(None)
     if str(values.dtype).startswith("period"):

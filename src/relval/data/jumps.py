@@ -2,12 +2,30 @@
 
 import numpy as np
 
+from relval.data.history import forward_filled
+
 JUMP = 1.45
 """A price that rises by this factor, or falls by its inverse. A three-for-two split does."""
+
+_BLOCK = 2**16  # cells at a time, which stay in the processor's cache
 
 
 def is_jump(marks: np.ndarray) -> np.ndarray:
     """Mark the (days, assets) last traded prices that jumped from the day before."""
-    jumped = np.zeros(marks.shape, bool)
-    jumped[1:] = (marks[1:] > marks[:-1] * JUMP) | (marks[1:] * JUMP < marks[:-1])
-    return jumped
+    ratio = np.ones(marks.shape)
+    np.divide(marks[1:], marks[:-1], out=ratio[1:])
+    return (ratio > JUMP) | (ratio < 1 / JUMP)
+
+
+def jumps(closes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The day, the asset and the ratio of each jump from the last traded price."""
+    found, last, rows = [], closes[:1], max(_BLOCK // closes.shape[1], 8)
+    for start in range(1, len(closes), rows):
+        marks = np.concatenate([last, closes[start : start + rows]])
+        if (gappy := np.isnan(marks[1:].sum(axis=0))).any():
+            marks[:, gappy] = forward_filled(marks[:, gappy])
+        day, asset = np.divmod(np.flatnonzero(is_jump(marks)), marks.shape[1])
+        found.append((day + start - 1, asset, marks[day, asset] / marks[day - 1, asset]))
+        last = marks[-1:]
+    day, asset, ratio = map(np.concatenate, zip(*found, strict=True))
+    return day, asset, ratio

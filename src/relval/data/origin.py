@@ -1,6 +1,5 @@
 """What was read, and what was left out on the way."""
 
-import hashlib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import xxhash
 
 from relval.errors import DataWarning
 
@@ -66,7 +66,7 @@ class Origin:
 
 def fingerprint(*parts: np.ndarray | pl.Series | str) -> str:
     """Hash values, so that equal data can be recognised in another run."""
-    digest = hashlib.sha256()
+    digest = xxhash.xxh3_64()
     for part in parts:
         if isinstance(part, pl.Series):
             is_text = part.dtype == pl.String
@@ -74,4 +74,4 @@ def fingerprint(*parts: np.ndarray | pl.Series | str) -> str:
         digest.update(
             part.encode() if isinstance(part, str) else np.ravel(part).view(np.uint8).data
         )
-    return digest.hexdigest()[:16]
+    return digest.hexdigest()

@@ -1,0 +1,99 @@
+"""The spot, the rate and the dividend yield of each quote: from its file, or from options."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from relval.data.reading.loading import load
+from relval.data.reading.names import Vocabulary
+from relval.data.reading.prices import read_prices
+from relval.data.reading.sheet import Sheet
+from relval.errors import DataError, SettingsError, listed
+from relval.settings import FileOptions, QuoteOptions
+
+_SURELY_DECIMAL, _SURELY_PERCENT = 0.15, 1.0
+_UNIT = "Add --rate-unit percent or --rate-unit decimal"
+
+
+def rates_in(sheet: Sheet, place: int, unit: str | None) -> pl.Series:
+    """A column of annual rates, as decimals."""
+    values, name = sheet.numbers(place, percent=True), sheet.header.names[place]
+    marked = "%" in name or sheet[place].cast(pl.String).str.contains("%", literal=True).any()
+    if marked or unit or not values.count():
+        return values / (100 if marked or unit == "percent" else 1)
+    row = values.abs().arg_max() or 0
+    if (unit := _unit(values[row])) is None:
+        sheet.refuse(row, place, f"{values[row]:g} could be a percentage or a decimal. {_UNIT}")
+    if unit == "percent":
+        sheet.notes.append(f"{name!r} reaches {values[row]:g}, so it was read as a percentage.")
+    return values / (100 if unit == "percent" else 1)
+
+
+def with_rate(quotes: pl.DataFrame, options: QuoteOptions) -> tuple[pl.DataFrame, list[str]]:
+    """Set ``rate`` from ``--rate``. A file's latest rate up to each date serves."""
+    assert options.rate is not None
+    if (number := _number(options.rate.strip().removesuffix("%"), "--rate")) is not None:
+        unit = "percent" if "%" in options.rate else options.rate_unit or _unit(number)
+        if unit is None:
+            raise SettingsError(
+                f"--rate {options.rate} could be a percentage or a decimal. {_UNIT}."
+            )
+        rate = number / (100 if unit == "percent" else 1)
+        return quotes.with_columns(rate=rate), [f"The rate is {rate:.4%} a year, from --rate."]
+
+    def build(sheet: Sheet) -> pl.DataFrame:
+        others = set(sheet.header.needed) - set(sheet.header.places.get("date", [0]))
+        time = sheet.place("date") or 0
+        place = sheet.place("rate") if len(others) != 1 else others.pop()
+        if place is None:
+            sheet.lacks("the rate", "Name one rate, or keep only the date and the rate")
+        sheet.trim(time)
+        sheet.require_rows()
+        rates = rates_in(sheet, place, options.rate_unit)
+        return pl.DataFrame({"date": sheet.dates(time), "rate": rates})
+
+    loaded = load(options.rate, Vocabulary(("date", "rate")), _shared(options), build)
+    rates = pl.concat(loaded.parts).drop_nulls().sort("date", maintain_order=True)
+    return quotes.drop("rate").sort("date").join_asof(rates, on="date"), loaded.notes
+
+
+def with_spot(quotes: pl.DataFrame, options: QuoteOptions) -> pl.DataFrame:
+    """Set ``spot`` from ``--spot``. A file must have the very date, and its closes as quoted."""
+    assert options.spot is not None
+    if (number := _number(options.spot, "--spot")) is not None:
+        if number <= 0 or quotes["date"].n_unique() > 1:
+            raise SettingsError(
+                f"--spot {options.spot} can't be the price on every date of these quotes. Give a "
+                "file of dates and closes, or one positive number with one --date."
+            )
+        return quotes.with_columns(spot=number)
+    prices, origin = read_prices(options.spot, _shared(options))
+    names = [a for a in prices.assets if len(prices.assets) == 1 or a == options.underlying]
+    if not names or prices.times.dtype.kind != "M":
+        raise DataError(
+            f"{origin.name} must give dated closes of one asset, and has {listed(prices.assets)}. "
+            "Choose one with --underlying."
+        )
+    closes = prices.closes if prices.unadjusted is None else prices.unadjusted
+    spots = {"date": prices.times, "spot": closes[:, prices.assets.index(names[0])]}
+    return quotes.drop("spot").join(pl.DataFrame(spots, nan_to_null=True), on="date", how="left")
+
+
+def _unit(largest: float) -> str | None:
+    size = abs(largest)
+    return "decimal" if size <= _SURELY_DECIMAL else "percent" if size >= _SURELY_PERCENT else None
+
+
+def _number(text: str, flag: str) -> float | None:
+    """The number that an option gives; None where it names a file."""
+    number = pl.Series([text.strip()]).cast(pl.Float64, strict=False)[0]
+    if number is not None and np.isfinite(number):
+        return float(number)
+    if not Path(text).expanduser().exists():
+        raise SettingsError(f"{flag} must be a number such as 2.5, or a file, not {text!r}.")
+    return None
+
+
+def _shared(options: QuoteOptions) -> FileOptions:
+    return FileOptions(date_order=options.date_order, decimal=options.decimal)

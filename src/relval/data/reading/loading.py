@@ -1,0 +1,101 @@
+"""Any source as sheets: files of any format, and pandas or polars frames."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from relval import progress
+from relval.data.origin import Origin
+from relval.data.reading import files
+from relval.data.reading.delimited import read_delimited
+from relval.data.reading.names import Vocabulary
+from relval.data.reading.sheet import NoRows, Sheet
+from relval.data.reading.typed import from_frame, from_parquet, from_workbook
+from relval.errors import DataError
+from relval.settings import FileOptions
+
+T = TypeVar("T")
+
+Source = Any
+"""A path to a file or a folder, a glob, a list of those, or a pandas or polars frame."""
+
+FRAME = "the table"
+
+
+@dataclass(frozen=True)
+class Loaded(Generic[T]):
+    """What was built from each sheet of a source, and the account so far."""
+
+    parts: list[T]
+    name: str
+    path: str | None
+    columns: Mapping[str, str]
+    dropped: Counter[str]
+    notes: list[str]
+
+    def origin(self, fingerprint: str, first: Any, last: Any, **facts: Any) -> Origin:
+        """The finished account."""
+        return Origin(
+            name=self.name,
+            path=self.path,
+            fingerprint=fingerprint,
+            first=first,
+            last=last,
+            facts={"files": len(self.parts), "columns": dict(self.columns), **facts},
+            dropped=dict(+self.dropped),
+            notes=tuple(dict.fromkeys(self.notes)),
+        )
+
+
+def load(
+    source: Source, vocabulary: Vocabulary, options: FileOptions, build: Callable[[Sheet], T]
+) -> Loaded[T]:
+    """Build something from each sheet. Among several files, the empty ones are counted."""
+    given = list(source) if isinstance(source, list | tuple) else [source]
+    if not given:
+        raise DataError("No file was given.")
+    named = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+    name = (named[0].resolve().name if named else FRAME) + f" and {len(given) - 1} more" * (
+        len(given) > 1
+    )
+    path = str(named[0].resolve()) if named and len(given) == 1 else None
+    paths = files.expand(named) if named else []
+    frames = [each for each in given if not isinstance(each, str | os.PathLike)]
+    parts, columns, notes = [], {}, []
+    dropped: Counter[str] = Counter()
+    empty: list[NoRows] = []
+
+    def take(item: Any) -> None:
+        try:
+            sheet = _sheet(item, vocabulary, options)
+            parts.append(build(sheet))
+        except NoRows as error:
+            empty.append(error)
+            return
+        dropped.update(sheet.dropped)
+        notes.extend(sheet.notes)
+        used = sheet.header.places.keys() & set(vocabulary.roles)
+        columns.update({role: sheet.header.names[sheet.header.places[role][0]] for role in used})
+
+    for frame in frames:
+        take(frame)
+    for file in progress.track(paths, "Reading files", len(paths)) if len(paths) > 20 else paths:
+        for blob in files.blobs(file, file.name):
+            take(blob)
+    if not parts:
+        raise empty[0]
+    dropped["empty files"] += len(empty)
+    return Loaded(parts, name, path, dict(sorted(columns.items())), dropped, notes)
+
+
+def _sheet(item: Any, vocabulary: Vocabulary, options: FileOptions) -> Sheet:
+    if not isinstance(item, files.Blob):
+        return from_frame(item, FRAME, vocabulary, options)
+    if item.data[:4] == b"PAR1":
+        return from_parquet(item, vocabulary, options)
+    if files.is_workbook(item.data, item.name):
+        return from_workbook(item, vocabulary, options)
+    return read_delimited(item, vocabulary, options)
