@@ -2,12 +2,26 @@
 
 from relval.engine.custom import Custom, CustomFit
 from relval.engine.reopened import SavedRun, open_run
+from relval.engine.rerun import audit_run
 from relval.engine.result import Result, deliver
 from relval.engine.runner import run_study
 from relval.engine.study import Latest, Outlook, Study, Walked
 from relval.engine.usercode import blaming, code_hash, load_file, load_object
 
 __all__ = [
-    "Custom", "CustomFit", "Latest", "Outlook", "Result", "Study", "Walked", "blaming",
-    "code_hash", "deliver", "load_file", "load_object", "open_run", "run_study", "SavedRun",
+    "Custom",
+    "CustomFit",
+    "Latest",
+    "Outlook",
+    "Result",
+    "SavedRun",
+    "Study",
+    "Walked",
+    "audit_run", "blaming",
+    "code_hash",
+    "deliver",
+    "load_file",
+    "load_object",
+    "open_run",
+    "run_study",
 ]  # fmt: skip

@@ -56,11 +56,9 @@ def carry_on(
         return Onward(first, dict(carries))
     folds = schedule.folds(times, first)
     before, now = schedule.period(np.array([saved.last, times[first]]))
-    fits = {
-        name: carry.fitted if before == now else carry.upcoming for name, carry in carries.items()
-    }
-    due = folds[1:] if all(fits.values()) else folds
-    fits = {name: fitted or carries[name].fitted for name, fitted in fits.items()}
+    opens = before != now
+    fits = {name: (opens and carry.upcoming) or carry.fitted for name, carry in carries.items()}
+    due = folds if opens and not all(carry.upcoming for carry in carries.values()) else folds[1:]
 
     fresh: Any = iter(())
     if refitting:

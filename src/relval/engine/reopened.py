@@ -118,8 +118,8 @@ class SavedRun:
             outlook = self.study.present(latest)
         if onward.stale_since is not None:
             notes.append(
-                f"The model is stale: a refit fell due on {plain_time(onward.stale_since)}, so this "
-                "differs from what a longer run gives. Add --refit NEW_FOLDER."
+                f"The model is stale: a refit fell due on {plain_time(onward.stale_since)}, so "
+                "this differs from what a longer run gives. Add --refit NEW_FOLDER."
             )
         return Outlook(outlook.table, [*notes, *outlook.notes])
 
@@ -143,7 +143,7 @@ class SavedRun:
         return len(set(self.saved.schedule.period(np.array([times[-1], following])))) > 1
 
     def _read(self, data: Source, options: Prediction) -> tuple[History, list[str]]:
-        """Read new data. How to read it comes from `options`: the run's spot or date would be stale."""
+        """Read new data as `options` say, since the run's spot or date would be stale."""
         known = self.settings.record()
         changes = {
             name: getattr(options, name) for name in QuoteOptions().record() if name in known

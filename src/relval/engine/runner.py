@@ -51,7 +51,9 @@ def run_history(
     }
     planned = {"study": study.name, "command": "run", "models": list(lineup.models), **details}
     planned |= {"settings": settings.record(), "data": origin.record()}
-    details["trials"] = settings.trials or count_trials(planned, work and work.target.parent)
+    details["trials"] = settings.trials or count_trials(
+        planned, work.target.parent if work else None
+    )
     if work:
         identity = {"the data": origin.fingerprint, "your code": details["code"]}
         identity |= {f"the {name} file": digest for name, digest in file_hashes(settings).items()}
@@ -95,7 +97,7 @@ def run_history(
 def effort_for(
     study: Study[Any, Any], settings: Run, lineup: Lineup, work: Workspace | None = None
 ) -> Effort:
-    """How a run's folds are fitted. A user's code may not be safe on threads, so it gets processes."""
+    """How folds are fitted. A user's code may not be safe on threads, so it gets processes."""
     return Effort(
         workers=settings.only(Workers),
         backend="processes" if lineup.customs else study.backend,

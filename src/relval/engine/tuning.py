@@ -67,7 +67,7 @@ class TunedFit:
 
 @dataclass(frozen=True)
 class Tuned:
-    """A model that fits each variant, scores it on the last quarter of the past, and keeps the best.
+    """Fits each variant, scores it on the last quarter of the past, and keeps the best.
 
     The winner is fitted again on the whole past. Ties go to the first one listed.
     """

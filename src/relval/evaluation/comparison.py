@@ -73,7 +73,7 @@ def wilcoxon(loss: np.ndarray, other: np.ndarray, *, horizon: int = 1) -> Differ
 
 
 def confidence_set(losses: Mapping[str, np.ndarray], *, size: float, seed: int) -> list[str]:
-    """Hansen, Lunde and Nason's (2011) model confidence set: those that can't be told from the best.
+    """Hansen, Lunde and Nason's (2011) model confidence set: those not told apart from the best.
 
     Models whose daily losses are equal stand or fall together.
     """

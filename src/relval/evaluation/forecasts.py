@@ -84,7 +84,8 @@ def score_forecasts(
         for name in names:
             models[name]["in_confidence_set"] = name in best
         if scoring.baseline in best:
-            chance = f"among {max(trials, len(rivals)):,} trials, the model confidence set keeps {scoring.baseline}"
+            tried = max(trials, len(rivals))
+            chance = f"among {tried:,} trials, the model confidence set keeps {scoring.baseline}"
     ratio = _ratio(models[headline][scoring.loss], models[scoring.baseline][scoring.loss])
     verdict = on_forecast(
         headline,

@@ -44,7 +44,7 @@ def keyed(frame: pl.DataFrame, steps: np.ndarray, keys: Sequence[str]) -> Keyed:
 def matched(
     base: Keyed, other: Keyed, last: int
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """The rows up to step `last` that both have, from each in one order; and those that one lacks."""
+    """Up to step `last`: the rows that both have, from each in one order; and those one lacks."""
     left, right = (side.frame.filter(pl.col(STEP) <= last) for side in (base, other))
     right = right.cast({name: left.schema[name] for name in base.on}, strict=False)
     if left.select(base.on).equals(right.select(base.on)):

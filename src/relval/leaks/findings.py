@@ -60,8 +60,10 @@ class LeakReport:
             if self.leaks
             else "No leak found."
         )
-        unsure = f" These are not deterministic, so they can't be tested: {listed(self.random)}. Fix their seeds."
-        return found + (unsure if self.random else "")
+        if self.random:
+            found += f" These are not deterministic, and so not tested: {listed(self.random)}."
+            found += " Fix their seeds."
+        return found
 
     def __repr__(self) -> str:
         return f"<LeakReport: {self.verdict}>"

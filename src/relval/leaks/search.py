@@ -16,8 +16,9 @@ from relval.leaks.subject import UNMATCHED, Subject
 _SPREAD = 8  # times at which the future is altered as well as cut
 _TEETH = 24
 BLIND = (
-    "This can't see a leak that is already in the table (restated figures, surviving stocks, a time "
-    "stamped too early), one in constants chosen with hindsight, or data that the code reads itself."
+    "This can't see a leak that is already in the table (restated figures, surviving stocks, a "
+    "time stamped too early), one in constants chosen with hindsight, or data that the code reads "
+    "itself."
 )
 
 
@@ -149,7 +150,8 @@ class _Search:
             notes[0] += f" A rare leak could hide between them; --cuts {possible} tries them all."
         if self.failures:
             notes.append(
-                f"The function failed on {len(self.failures):,} changed tables, as with {self.failures[0]!r}."
+                f"The function failed on {len(self.failures):,} changed tables, "
+                f"as with {self.failures[0]!r}."
             )
         return notes
 

@@ -1,4 +1,4 @@
-"""A user's function and table, pandas or polars: feeding it changed input, and keying its output."""
+"""A user's function and table, pandas or polars: feeding it changed input, keying its output."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from relval.data.frames import is_pandas, pandas_column
-from relval.data.times import as_times
+from relval.data.reading.cells import BadCell
+from relval.data.reading.dates import as_times
 from relval.errors import DataError, suggest
 from relval.leaks.differences import Keyed, keyed
 
@@ -42,7 +43,7 @@ class Subject:
             raise DataError(
                 f"The table has no column {time!r}. {suggest(time, self.plain.columns)}"
             )
-        stamps = as_times(self.plain[time])
+        stamps = _in_order(self.plain[time])
         if stamps.null_count() or stamps.n_unique() < 4:
             raise DataError(f"Column {time!r} needs a time on every row, and four distinct times.")
         self.times = stamps.unique().sort()
@@ -52,7 +53,7 @@ class Subject:
     def call(
         self, kept: np.ndarray | None = None, altered: np.ndarray | None = None, seed: int = 0
     ) -> Keyed:
-        """Run the function on a copy of the `kept` rows, with other numbers in the `altered` ones."""
+        """Run the function on a copy of the `kept` rows, with new numbers in the `altered`."""
         rows = np.arange(len(self.steps)) if kept is None else np.flatnonzero(kept)
         changes = {} if altered is None else self._alterations(altered, seed)
         if is_pandas(self.table):
@@ -90,7 +91,7 @@ class Subject:
         frame = _as_polars(output, self.time)
         ids = [name for name in self.ids if name in frame.columns]
         if self.time in frame.columns:
-            stamps = as_times(frame[self.time]).cast(self.times.dtype, strict=False)
+            stamps = _in_order(frame[self.time]).cast(self.times.dtype, strict=False)
             if stamps.null_count() == len(stamps) > 0:
                 raise DataError(
                     f"The output's {self.time!r} is not like the table's. Leave it as it is."
@@ -121,6 +122,21 @@ class Subject:
         return keyed(frame.with_columns(known), self.steps[rows[places]], known.columns)
 
 
+def _in_order(times: pl.Series) -> pl.Series:
+    """Times that sort as they happened. Text with a clock keeps it; any other text is a date."""
+    if times.dtype != pl.String or times.has_nulls():
+        return times
+    try:
+        if times.str.contains(r"^\d{4}-\d\d(-\d\d[ T]\d|$)|^\d\d:\d\d").all():
+            return times
+        distinct, codes = as_times(times)
+    except BadCell as error:
+        raise DataError(f"Column {times.name!r}, row {error.index + 1}: {error.problem}.") from None
+    if len(np.unique(distinct)) < len(distinct):
+        raise DataError(f"Column {times.name!r} has clock times. Write them as 2024-01-31 09:30.")
+    return pl.Series(times.name, distinct).gather(codes)
+
+
 def _name(column: Any) -> str:
     return "/".join(map(str, column)) if isinstance(column, tuple) else str(column)
 
@@ -136,7 +152,7 @@ def _is_numbered(frame: Any) -> bool:
 
 
 def _as_polars(value: Any, time: str) -> pl.DataFrame:
-    """Any table-like value. A pandas index's named levels become columns, and so does one of dates."""
+    """Any table-like value. A pandas index's levels become columns if named, or if dates."""
     if isinstance(value, pl.LazyFrame):
         return value.collect()
     if is_pandas(value):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -59,14 +60,14 @@ def _with_selection(result: Result, run: Run, model: str) -> Result:
         }
     )
     figures = ("hedge", "correlation", "p_value", "q_value", "half_life")
+    keys: dict[str, Any] = {"cutoff": folds["cutoff"].dtype, "a": pl.String, "b": pl.String}
     picks = pl.DataFrame(
         [
             asdict(pick) | {"cutoff": cutoff, "a": assets[pick.a], "b": assets[pick.b]}
             for cutoff, choice in zip(folds["cutoff"], choices, strict=True)
             for pick in choice.picks
         ],
-        {"cutoff": folds["cutoff"].dtype, "a": pl.String, "b": pl.String}
-        | dict.fromkeys(figures, pl.Float64),
+        keys | dict.fromkeys(figures, pl.Float64),
     )
     found, chance, idle = (
         folds["discoveries"].sum(),
@@ -79,7 +80,7 @@ def _with_selection(result: Result, run: Run, model: str) -> Result:
     ]
     if idle:
         notes.append(
-            f"In {idle:,} of {folds.height:,} folds no pair qualified, and new money stayed in cash."
+            f"In {idle:,} of {folds.height:,} folds no pair qualified, so new money stayed in cash."
         )
     left_out = sum((Counter(choice.left_out) for choice in choices), Counter())
     reasons = [{"left_out": why, "in_all_folds": count} for why, count in left_out.most_common()]
@@ -110,7 +111,7 @@ def _with_selection(result: Result, run: Run, model: str) -> Result:
         figures=[
             Figure(
                 "Discoveries against chance",
-                f"Pairs with q under {LEVEL} in each fold, and the same scan where nothing reverts.",
+                f"Pairs with q under {LEVEL} by fold, and the same scan where nothing reverts.",
                 discoveries,
             ),
             *_structure(run),
@@ -237,7 +238,10 @@ def _forecast_figure(forecasts: pl.DataFrame, settings: RunSettings) -> Figure:
         charts.line([-reach, reach], [-reach, reach], "perfect", color=charts.GREY, dash="dot")
     )
     percent = {"tickformat": ".1~%"}
-    caption = f"The spread's change in the {settings.horizon} days from the fill, over the pair's value; means of 20 bins."
+    caption = (
+        f"The spread's change in the {settings.horizon} days from the fill, over the pair's "
+        "value; means of 20 bins."
+    )
     return Figure(
         "Forecasts against what happened",
         caption,

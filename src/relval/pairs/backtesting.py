@@ -26,7 +26,7 @@ _GRID = (*Levels._fields, "fee_bps", "borrow_rate")
 def backtest(prices: Source, settings: BacktestSettings | None = None, /, **changes: Any) -> Result:
     """Fit a pair's hedge on its first `train` rows, and trade the z-score rule on the rest.
 
-    The first decision is on the last training row. Whatever is open on the last row is closed there.
+    The first decision is on the last training row. What is open on the last row is closed there.
 
     >>> import polars as pl
     >>> closes = pl.DataFrame({"t": range(9), "A": [91, 99, 109, 121, 97, 99, 102, 103, 103],

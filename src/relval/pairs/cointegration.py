@@ -125,7 +125,7 @@ def _dot(x: np.ndarray, y: np.ndarray) -> float:
 
 @vector_kernel
 def _cross_products(e: np.ndarray, d: np.ndarray, total: float, p: int, out: np.ndarray) -> None:
-    """The lower triangle of the cross-products over ``t >= p`` of e[t], d[t], d[t - 1] ... d[t - p].
+    """The lower triangle of cross-products over ``t >= p`` of e[t], d[t], d[t - 1] ... d[t - p].
 
     `total` is the sum of all of e's squares.
     """

@@ -34,7 +34,9 @@ def forecast(prices: Source, settings: ForecastSettings | None = None, /, **chan
 def _splits(days: int, horizon: int) -> dict[str, np.ndarray]:
     edges = (0, days * 3 // 5, days * 4 // 5, days)
     names = ("train", "validation", "test")
-    return {name: forecasters.origins(*edges[i : i + 2], horizon) for i, name in enumerate(names)}
+    return {
+        name: forecasters.origins(edges[i], edges[i + 1], horizon) for i, name in enumerate(names)
+    }
 
 
 def _forecast(prices: Source, settings: ForecastSettings) -> Result:
@@ -43,7 +45,7 @@ def _forecast(prices: Source, settings: ForecastSettings) -> Result:
     needed = max(5 * (horizon + 3), -(-5 * (MEMORY + horizon + len(forecasters.FEATURES) + 2) // 3))
     if days < needed:
         raise DataError(
-            f"A forecast at --horizon {horizon} needs at least {needed} rows, and this pair has {days}."
+            f"A forecast at --horizon {horizon} needs at least {needed} rows; this pair has {days}."
         )
     splits, train = _splits(days, horizon), days * 3 // 5
     closes = forward_filled(pair.closes)

@@ -76,7 +76,7 @@ class Hedge:
         )
 
     def follow(self, closes: np.ndarray, traded: np.ndarray | None = None) -> tuple[Path, Self]:
-        """Go through (days, 2) closes; `traded` marks the days when both had a price, if not all."""
+        """Go through (days, 2) closes; `traded` marks the days when both had a price."""
         known, after = np.vstack([self.recent, closes]), self
         lines = np.tile(self.line, (len(closes), 1))
         if self.kind == "rolling":

@@ -31,7 +31,7 @@ class Levels(NamedTuple):
 
 @storable("pairs.trade")
 class Trade(NamedTuple):
-    """Where a pair stands: the shares held, those wanted, the days since the fill, and the order."""
+    """A pair's standing: the shares held, those wanted, the days since the fill, and the order."""
 
     held_a: float = 0.0
     held_b: float = 0.0

@@ -63,8 +63,8 @@ def scan(prices: Source, settings: ScanSettings | None = None, /, **changes: Any
     if len(degenerate):
         twins = names.gather(a[degenerate]) + "/" + names.gather(b[degenerate])
         notes.append(
-            f"Left out {len(twins):,} pairs as degenerate, since one is a copy or a linear function "
-            f"of the other: {listed(twins)}."
+            f"Left out {len(twins):,} pairs as degenerate, since one is a copy or a linear "
+            f"function of the other: {listed(twins)}."
         )
     origin.adding(notes=notes).warn()
     order = np.argsort(tests.statistic)[: len(a) - len(degenerate)]

@@ -19,7 +19,6 @@ from relval.settings import (
     Run,
     Settings,
     Share,
-    Whole,
     Workers,
 )
 

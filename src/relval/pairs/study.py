@@ -32,7 +32,7 @@ def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) 
 
     Returns
     -------
-    A result with ``returns``, ``positions``, ``trades``, ``forecasts``, ``selections`` and ``folds``.
+    A result with ``returns``, ``positions``, ``trades``, ``forecasts``, ``selections``, ``folds``.
 
     Examples
     --------

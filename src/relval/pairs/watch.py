@@ -66,7 +66,7 @@ class Watch:
     ) -> tuple[Signals, Path, np.ndarray | None, Hedge]:
         """What the rule sees over the market's days, and the hedge after them."""
         marks, access = (np.ascontiguousarray(each[:, [self.a, self.b]]) for each in market)
-        path, hedge = self.hedge.follow(marks, access.all(axis=1))
+        path, hedge = self.hedge.follow(marks, access.min(axis=1) > 0)
         may_enter = np.arange(len(marks)) >= (len(marks) if self.retired else free_from)
         forecast = None
         if self.gate and not self.retired:

@@ -35,7 +35,7 @@ class Figure:
 
 
 def line(x: Any, y: Any, name: str = "", **style: Any) -> Trace:
-    """A line; `style` is Plotly's for one, such as ``color`` or ``dash``. Thinning keeps extremes."""
+    """A line, in Plotly's `style`, such as ``color`` or ``dash``. Thinning keeps extremes."""
     x, y = np.asarray(x), np.asarray(y, dtype=float)
     if len(y) > MOST_POINTS:
         buckets = np.array_split(np.arange(len(y)), MOST_POINTS // 2)

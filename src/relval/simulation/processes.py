@@ -12,13 +12,13 @@ def check_size(values: int) -> None:
     """Refuse a simulation that would not fit in memory."""
     if values > MOST_VALUES:
         raise SettingsError(
-            f"That is {values:,} values, and the limit is {MOST_VALUES:,}. Lower --days or --assets."
+            f"That is {values:,} values; the limit is {MOST_VALUES:,}. Lower --days or --assets."
         )
 
 
 def weekdays(days: int, start: str = "2015-01-05") -> np.ndarray:
     """So many consecutive weekdays."""
-    return np.busday_offset(start, np.arange(days))
+    return np.busday_offset(np.datetime64(start), np.arange(days))
 
 
 def fat_tailed(rng: np.random.Generator, shape: tuple[int, ...], freedom: float) -> np.ndarray:

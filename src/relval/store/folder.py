@@ -70,7 +70,9 @@ def workspace(
     """Claim `target` for one run. After a failure, only finished folds are left behind."""
     target = target.resolve()
     work = Workspace(target, target.with_name(target.name + ".partial"))
-    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
+    lock = filelock.FileLock(
+        target.with_name(f".{target.name}.lock"), blocking=False, on_acquired=_check_linked
+    )
     with _writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -86,7 +88,7 @@ def workspace(
             if not any(work.folds.glob("*.json")):
                 shutil.rmtree(work.partial, ignore_errors=True)
     finally:
-        with suppress(OSError):  # unlinked while held, which filelock allows for
+        with suppress(OSError):  # Windows can't unlink it while it is held
             Path(lock.lock_file).unlink()
         lock.release()
 
@@ -118,6 +120,12 @@ def finished_runs(parent: Path) -> dict[Path, dict[str, Any] | StoreError]:
         except StoreError as error:
             runs[path.parent] = error
     return runs
+
+
+def _check_linked(descriptor: int) -> None:
+    """A holder unlinks the lock as it leaves, so one that was opened before that locks nothing."""
+    if not os.fstat(descriptor).st_nlink:
+        raise filelock.Timeout("")
 
 
 def _check_target(target: Path, overwrite: bool) -> None:

@@ -66,8 +66,8 @@ def _with_caveats(verdict: Verdict, name: str, ledger: Ledger, times: np.ndarray
     at_jumps = ledger.gains[is_jump(ledger.marks)]
     if net and at_jumps.sum() / net >= 0.5:
         verdict = verdict.adding(
-            f"This rests on {np.count_nonzero(at_jumps):,} price jumps of over {JUMP - 1:.0%}, which "
-            f"may be splits or bad ticks: they make {at_jumps.sum() / net:.0%} of the result."
+            f"This rests on {np.count_nonzero(at_jumps):,} price jumps of over {JUMP - 1:.0%}, "
+            f"which may be splits or bad ticks: they make {at_jumps.sum() / net:.0%} of the result."
         )
     if verdict.finding == "edge" and (ledger.held < 0).any():
         rate = ledger.terms.borrow_rate
@@ -89,8 +89,8 @@ def _notes(prices: Prices, first: int, ledgers: Mapping[str, Ledger], lead: Ledg
     untraded = np.isnan(prices.closes[first : first + len(lead.held)]) & (lead.held != 0)
     if untraded.any():
         notes.append(
-            f"Holdings had no price on {untraded.sum():,} stock-days, {untraded[-1].sum():,} of them "
-            "on the last day. They stay marked at their last price until they trade again."
+            f"Holdings had no price on {untraded.sum():,} stock-days, {untraded[-1].sum():,} of "
+            "them on the last day. They stay marked at their last price until they trade again."
         )
     for name, ledger in ledgers.items():
         if ledger.ruined:

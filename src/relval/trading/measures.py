@@ -32,8 +32,8 @@ def measure(ledger: Ledger, *, trials: int = 1, seed: int = 0) -> dict[str, Any]
     """Every measure of an account.
 
     The annual return is the mean daily one times 252. Turnover is the value traded in a year over
-    equity. The break-even fee is the one at which the net profit would be zero, other costs staying;
-    it is undefined where there is no profit even with no fee.
+    equity. The break-even fee is the one at which the net profit would be zero, other costs
+    staying; it is undefined where there is no profit even with no fee.
     """
     returns, closed = ledger.returns, ledger.trips.drop_nulls("closed")
     wins = int((closed["net"] > 0).sum())

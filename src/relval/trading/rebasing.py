@@ -90,6 +90,7 @@ def _check_returns(
     if len(day):
         raise DataError(
             f"The data's returns disagree with the run's for {listed(names[np.unique(asset)])}: "
-            f"{names[asset[0]]} is {gaps[day[0], asset[0]]:.2%} off on {plain_time(times[day[0] + 1])}. "
-            "A restatement only rescales, so these are other prices. Use the run's source, or repeat the run."
+            f"{names[asset[0]]} is {gaps[day[0], asset[0]]:.2%} off on "
+            f"{plain_time(times[day[0] + 1])}. A restatement only rescales, so these are other "
+            "prices. Use the run's source, or repeat the run."
         )

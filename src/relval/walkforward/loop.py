@@ -54,7 +54,7 @@ class Carry:
 
 @dataclass(frozen=True)
 class Track:
-    """One model's way through the folds: for each fold, its steps' outputs and its fit's details."""
+    """One model's way through the folds: for each, its steps' outputs and its fit's details."""
 
     outputs: list[list[Any]] = field(default_factory=list)
     details: list[Any] = field(default_factory=list)
@@ -75,7 +75,7 @@ class Walk:
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
-    """How the folds are fitted, and where the finished ones are kept. Results don't depend on it."""
+    """How folds are fitted, and where the finished ones are kept. Results don't depend on it."""
 
     workers: Workers = field(default_factory=Workers)
     backend: Backend = "threads"
@@ -143,7 +143,7 @@ def fitted_in_order(
             kept.put(todo[index], fits)
             pending.remove(todo[index])
             ready[todo[index]] = fits
-        yield ready.pop(fold, None) or kept.get(fold) or _fit_fold((history, models, seed), fold)
+        yield ready.pop(fold, {}) or kept.get(fold) or _fit_fold((history, models, seed), fold)
     next(fresh, None)  # lets the workers be released
 
 
