@@ -81,10 +81,14 @@ def _undone(own: np.ndarray, settings: PriceSimulation) -> np.ndarray:
 def _curved(
     curve: np.random.Generator, hidden: np.random.Generator, stocks: int, settings: PriceSimulation
 ) -> np.ndarray:
-    """Each stock's sine of one hidden normal factor. It is odd, so prices stay martingales."""
-    frequencies = curve.uniform(0.5, 4, stocks) * curve.choice([-1, 1], stocks)
-    waves = np.sin(hidden.standard_normal((settings.days, 1)) * frequencies)
-    return settings.nonlinear * _OWN * np.sqrt(2) * waves
+    """A hidden normal factor in a plane: each stock follows a line through it, plus a wave.
+
+    The waves differ too much for other stocks to span them, so only a twin that bends can follow.
+    The response is odd, so prices stay martingales.
+    """
+    angles = curve.uniform(0, 2 * np.pi, stocks)
+    along = hidden.standard_normal((settings.days, 2)) @ np.array([np.cos(angles), np.sin(angles)])
+    return settings.nonlinear * _OWN * (along + np.sin(3 * along))
 
 
 def _spread_factor(shocks: np.ndarray, settings: PriceSimulation) -> np.ndarray:

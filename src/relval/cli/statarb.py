@@ -1,0 +1,43 @@
+"""``relval statarb``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from relval import statarb
+from relval.cli.flags import Flat, Json, with_folder
+from relval.cli.output import show_result
+from relval.statarb.settings import ReplicateSettings, RunSettings
+
+app = App(name="statarb", help="Stat-arb: a stock against a twin built from the whole market.")
+
+Prices = Annotated[
+    Path, Parameter(help="Daily closes: a file, or a folder of one for each ticker.")
+]
+
+
+@app.command
+def run(
+    prices: Prices, /, *, settings: Flat[RunSettings] = RunSettings(), json: Json = False
+) -> None:
+    """Give every stock a twin and trade the difference, walking forward, after costs.
+
+    Example: `relval statarb run prices.csv --out runs/first --long-only`
+    """
+    show_result(lambda: statarb.run(prices, with_folder(settings, "statarb")), json=json)
+
+
+@app.command
+def replicate(
+    prices: Prices,
+    /,
+    *,
+    settings: Flat[ReplicateSettings] = ReplicateSettings(),
+    json: Json = False,
+) -> None:
+    """Run the paper's protocol with and without its two leaks, here and on random walks.
+
+    Example: `relval statarb replicate prices.csv --targets 200 --benchmark index.csv`
+    """
+    show_result(lambda: statarb.replicate(prices, settings), json=json)

@@ -1,0 +1,59 @@
+"""A user's model with ``fit`` and ``step``. It gives weights, and trades under the same mandate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from relval.data import Prices, plain_time, simple_returns
+from relval.engine import Custom, CustomFit
+from relval.errors import ModelError, listed
+from relval.statarb.account import Book, Mandate
+from relval.statarb.model import Details, price_limit, window_of
+from relval.statarb.settings import RunSettings
+from relval.statarb.universe import choose_targets, require_universe
+from relval.store import storable
+from relval.trading import Decisions, last_marks
+
+
+@storable("statarb.own_fit")
+@dataclass(frozen=True)
+class OwnFit:
+    """The user's fit. Its output is shares of equity: one for each asset, or a dict by name."""
+
+    fitted: CustomFit
+    mandate: Mandate
+    start: Book
+    details: Details
+
+    def step(self, state: tuple[Any, Book] | None, now: Prices) -> tuple[Decisions, Any]:
+        """Turn the day's weights into orders."""
+        own, book = state or (None, self.start)
+        output, own = self.fitted.step(own, now)
+        if isinstance(output, Mapping):
+            if unknown := output.keys() - set(now.assets):
+                raise ModelError(f"{self.fitted.name} wants unknown assets: {listed(unknown)}.")
+            output = [output.get(asset, 0.0) for asset in now.assets]
+        weights = self.fitted.numbers(output, len(now.assets), "asset")
+        decisions, book = self.mandate.trade(book, now, lambda today: weights, {})
+        return decisions, (own, book)
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """Gives a user's model the window that the twins get."""
+
+    custom: Custom
+    settings: RunSettings
+
+    def fit(self, past: Prices, seed: int) -> OwnFit:
+        """Fit the user's model."""
+        settings, days, length = self.settings, window_of(past, self.settings), len(past.times)
+        returns = simple_returns(past.closes[-days - 1 :])[-days:]
+        universe = require_universe(returns, plain_time(past.times[-1]))
+        targets = universe[choose_targets(settings.targets, past.assets, universe)]
+        return OwnFit(
+            self.custom.fit(past.past(length - days, length), seed),
+            Mandate.of(settings, len(targets), price_limit(past, days, settings.price_limit)),
+            Book.empty(last_marks(past.closes), settings.capital),
+            Details("", "", len(universe), targets, {}),
+        )

@@ -1,0 +1,1 @@
+"""Rules: from stocks and their twins to the weights that are wanted."""

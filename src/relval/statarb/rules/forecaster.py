@@ -1,0 +1,184 @@
+"""One regression, pooled over stocks and days, from features to the residual after the fill.
+
+Stocks are not independent evidence: on most days a feature pays or loses in all of them together.
+So the regression also measures how much each feature's payoff varies by day. That sets how far its
+coefficient is shrunk, and it becomes a risk factor in the portfolio.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from relval.data import Prices
+from relval.evaluation import YEAR
+from relval.statarb.rules.features import Memory, describe, residual_moves
+from relval.statarb.settings import TwinSettings
+from relval.statarb.twins import linear
+from relval.statarb.twins.fitting import linear_twin
+from relval.statarb.twins.scaling import past_moves
+from relval.statarb.twins.twin import twin_returns
+from relval.statarb.universe import FEWEST_STOCKS, eligible
+from relval.trading import market
+from relval.trading.access import CAN_BUY, CAN_SELL
+from relval.walkforward import once_per_fold
+
+_DELAY = 2  # an order fills at the next close, and earns from the day after
+_HALF_LIFE = 750.0  # of the weight on old days
+_PRIOR_SD = 0.01  # of a coefficient, in daily SDs
+_BLOCK = 63
+
+
+class Course(NamedTuple):
+    """What a forecaster is taught: the twin and its window, the days of history, the half-life of
+    the returns to forecast, and the price limit."""
+
+    twin: str
+    settings: TwinSettings
+    window: int
+    memory: int
+    horizon: float
+    limit: float
+
+
+class Lesson(NamedTuple):
+    """A block of the past. Where `usable` is false, the (days, features, assets) values are 0."""
+
+    names: tuple[str, ...]
+    values: np.ndarray
+    usable: np.ndarray
+    labels: np.ndarray
+    first_day: np.ndarray
+    memory: Memory
+
+
+class Regression(NamedTuple):
+    """The fit.
+
+    Attributes
+    ----------
+    risks : (features, features) ``G``, where ``G G'`` is the covariance of the daily payoffs.
+    inverse : the inverse of the features' second moments.
+    memory : the features' state at the cutoff.
+    """
+
+    names: tuple[str, ...]
+    coefficients: np.ndarray
+    risks: np.ndarray
+    inverse: np.ndarray
+    memory: Memory
+
+    def daily_sharpe(self, stocks: int) -> float:
+        """What the best portfolio of so many stocks expects, before costs and limits."""
+        covariance = self.risks @ self.risks.T + self.inverse / max(stocks, 1)
+        return math.sqrt(self.coefficients @ np.linalg.solve(covariance, self.coefficients))
+
+
+def ahead(values: np.ndarray, horizon: float) -> np.ndarray:
+    """The label: the mean of (days, assets) `values` from the day after the fill, with weights that
+    halve every `horizon` days, for seven halvings. It is blank until the last of them is known."""
+    weights = 0.5 ** (np.arange(math.ceil(7 * horizon)) / horizon)
+    labels, later = np.full(values.shape, np.nan), np.nan_to_num(values[_DELAY:])
+    if len(later) >= len(weights):
+        windows = np.lib.stride_tricks.sliding_window_view(later, len(weights), axis=0)
+        labels[: len(windows)] = np.einsum("ijk,k->ij", windows, weights / weights.sum())
+    return labels
+
+
+@once_per_fold
+def unseen_twins(
+    past: Prices, name: str, settings: TwinSettings, window: int, days: int
+) -> np.ndarray:
+    """Linear twins' returns over the last `days`, each from a fit that didn't see its day.
+
+    A twin fits its own days too well, and their residuals would teach the wrong thing. So each
+    year has twins from the `window` days before it, topped up with later ones where there are few.
+    """
+    moves, length = past_moves(past), len(past.times)
+    returns, block = np.full(moves.returns.shape, np.nan), min(YEAR, length // 4)
+    for stop in range(length, max(length - days, 0), -block):
+        start = max(stop - block, 0)
+        rows = np.r_[max(start - window, 0) : start, stop:length][:window]
+        universe = eligible(moves.returns[rows])
+        if len(universe) >= FEWEST_STOCKS:
+            twin = linear_twin(name, linear.spectrum(moves.scaled[rows][:, universe]), settings)
+            returns[start:stop] = twin_returns(twin, universe, moves.rows(start, stop))
+    return returns[-days:]
+
+
+def lessons(past: Prices, course: Course) -> Iterator[Lesson]:
+    """Replay the past in order. An example counts only if its order could have filled."""
+    name = course.twin if course.twin == "pca" else "ridge"  # networks learn from their linear path
+    twins = unseen_twins(past, name, course.settings, course.window, course.memory)
+    moves, times = past_moves(past).rows(-len(twins)), past.times[-len(twins) :]
+    scaled = residual_moves(moves.returns - twins, None)[0].scaled
+    labels, first_day = ahead(scaled, course.horizon), np.roll(np.nan_to_num(scaled), -_DELAY, 0)
+    access = market(past.closes[-len(twins) :], course.limit).access
+    fills = np.roll(access == CAN_BUY | CAN_SELL, -1, axis=0)
+    usable = np.isfinite(scaled) & np.isfinite(labels) & fills
+    memory: Memory = {}
+    for start in range(0, len(twins), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        seen, memory = describe(memory, times[rows], moves.rows(start, rows.stop), twins[rows])
+        values = np.multiply(seen.values, usable[rows, None], out=seen.values)
+        yield Lesson(
+            seen.names, values, usable[rows], np.nan_to_num(labels[rows]), first_day[rows], memory
+        )
+
+
+@once_per_fold
+def regress(past: Prices, course: Course) -> Regression:
+    """Fit the regression on a fold's past."""
+    daily = []
+    for lesson in lessons(past, course):
+        x, outcomes = lesson.values, np.stack([lesson.labels, lesson.first_day], axis=2)
+        daily.append((lesson.usable.sum(axis=1), x @ x.transpose(0, 2, 1), x @ outcomes))
+    counts, squares, products = map(np.concatenate, zip(*daily, strict=True))
+    fit = pooled(counts, squares, products[..., 0], products[..., 1])
+    return Regression(lesson.names, *fit, lesson.memory)
+
+
+def pooled(
+    counts: np.ndarray, squares: np.ndarray, products: np.ndarray, payoffs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A `Regression`'s coefficients, risks and inverse, from sums over each day's stocks.
+
+    Parameters
+    ----------
+    counts : (days,) how many stocks.
+    squares : (days, features, features) ``X'X``.
+    products, payoffs : (days, features) ``X'y`` for the label, and for its first day alone.
+
+    Notes
+    -----
+    With whitened features, a day's payoff over ``n`` stocks has covariance ``n I + n^2 W``: the
+    stocks' own noise, and ``W``, the part that they share. The least-squares coefficients then have
+    covariance ``(W + I / n) / days``, which is weighed against a normal prior about zero.
+    """
+    weights = 0.5 ** (np.arange(len(counts))[::-1] / _HALF_LIFE) * (counts > 0)
+    identity, examples = np.eye(products.shape[1]), weights @ counts
+    if examples == 0:
+        return np.zeros(len(identity)), 0 * identity, identity
+    moments = np.tensordot(weights, squares, 1) / examples + 1e-3 * identity
+    whiten, inverse = np.linalg.inv(np.linalg.cholesky(moments)), np.linalg.inv(moments)
+    surprises = (payoffs - np.outer(counts, weights @ payoffs / examples)) @ whiten.T
+    shared = (surprises.T * weights @ surprises - examples * identity) / (weights @ counts**2)
+    values, vectors = np.linalg.eigh(shared)
+    risks = whiten.T @ vectors * np.sqrt(np.maximum(values, 0))
+    days = weights.sum() ** 2 / (weights @ weights)
+    error = (risks @ risks.T + inverse * weights.sum() / examples) / days
+    least_squares = inverse @ (weights @ products) / examples
+    return np.linalg.solve(identity + error / _PRIOR_SD**2, least_squares), risks, inverse
+
+
+def sample(past: Prices, course: Course, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to about `most` examples in time order, as rows of features and their labels."""
+    rng, rows, labels = np.random.default_rng(seed), [], []
+    share = most / max(np.isfinite(past.closes[-course.memory :]).sum(), 1)
+    for lesson in lessons(past, course):
+        day, asset = np.nonzero(lesson.usable)
+        kept = rng.random(len(day)) < share
+        rows.append(lesson.values[day[kept], :, asset[kept]])
+        labels.append(lesson.labels[day[kept], asset[kept]])
+    return np.concatenate(rows), np.concatenate(labels)

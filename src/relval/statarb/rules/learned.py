@@ -1,0 +1,135 @@
+"""The headline's rule: forecast the residuals, and trade toward them only as far as costs allow."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from relval.data import Prices
+from relval.engine import Custom, CustomFit
+from relval.evaluation import YEAR
+from relval.statarb.account import Mandate, Today
+from relval.statarb.rules import forecaster
+from relval.statarb.rules.features import Features, Memory, describe
+from relval.statarb.rules.forecaster import Course
+from relval.statarb.rules.portfolio import Problem, best_within
+from relval.statarb.rules.sides import Block, Plan, only_targets
+from relval.statarb.settings import RunSettings
+from relval.statarb.twins.fitting import fold_basis
+from relval.statarb.twins.linear import Spectrum
+from relval.statarb.twins.twin import Twin
+from relval.store import storable
+
+_FACTORS = 20
+_FLOOR = 0.3  # of the median stock's own variance, added to each: no stock is as safe as it looks
+_NET_RISK = 0.03  # the daily SD charged on net exposure, for betas that are wrong
+_BUDGET_RISK = 1.0  # the same where long-only, so large that the account stays invested
+_INVESTED = 0.995  # the rest pays the costs
+_MOST_EXAMPLES = 200_000
+
+
+@storable("statarb.learned_rule")
+@dataclass(frozen=True, kw_only=True)
+class LearnedRule:
+    """One fold's forecaster and model of risk.
+
+    Attributes
+    ----------
+    coefficients : by feature. A user's `regressor` forecasts in their place.
+    risks : (features, features) turns features into loadings on their own payoffs.
+    loadings : (targets, factors) on the market's factors, in units of each stock's volatility.
+    aversion : to variance. It brings the forecaster's best portfolio to the wanted volatility.
+    """
+
+    coefficients: dict[str, float]
+    regressor: CustomFit | None
+    risks: np.ndarray
+    loadings: np.ndarray
+    aversion: float
+    patience: float
+
+    @classmethod
+    def fit(
+        cls,
+        past: Prices,
+        twin: Twin,
+        course: Course,
+        settings: RunSettings,
+        custom: Custom | None,
+        seed: int,
+    ) -> tuple[Self, Memory]:
+        """Fit on a fold's past; also return the features' state after it."""
+        fit = forecaster.regress(past, course)
+        universe, basis = fold_basis(past, course.window)
+        regressor = None
+        if custom:
+            regressor = custom.regress(*forecaster.sample(past, course, _MOST_EXAMPLES, seed), seed)
+        rule = cls(
+            coefficients=dict(zip(fit.names, fit.coefficients.tolist(), strict=True)),
+            regressor=regressor,
+            risks=fit.risks,
+            loadings=_loadings(basis)[np.searchsorted(universe, twin.targets)],
+            aversion=max(fit.daily_sharpe(len(twin.targets)), 1e-3) * YEAR**0.5 / settings.risk,
+            patience=settings.patience,
+        )
+        return rule, fit.memory
+
+    def step(self, state: Memory, block: Block) -> tuple[Plan, Memory]:
+        """Forecast each day's residual returns from the fill on, and plan the portfolio."""
+        moves, targets = block.estimate.moves, block.twin.targets
+        seen, state = describe(state, block.times, moves, block.estimate.twin_returns)
+        own, whole = seen.residuals.after, moves.after
+        gains = only_targets(self._forecast(seen) * own + 0 * whole, block.twin)
+
+        def choose(today: Today) -> np.ndarray:
+            day, weights = today.day, np.zeros(len(today.held))
+            known = np.isfinite(gains[day, targets])
+            if len(stocks := targets[known]):
+                on_market = self.loadings[known] * whole[day, stocks, None]
+                on_features = seen.values[day][:, stocks].T @ self.risks * own[day, stocks, None]
+                risk = own[day, stocks], np.hstack([on_market, on_features])
+                weights[stocks] = self._weights(gains[day], *risk, stocks, today, block.mandate)
+            return weights
+
+        return Plan(gains + 0 * block.estimate.closes, choose), state
+
+    def _forecast(self, seen: Features) -> np.ndarray:
+        """(days, assets) in units of each stock's own volatility."""
+        if self.regressor is None:
+            return np.array([self.coefficients[name] for name in seen.names]) @ seen.values
+        rows = seen.values.transpose(0, 2, 1)
+        return self.regressor.predict(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
+
+    def _weights(
+        self,
+        gains: np.ndarray,
+        own: np.ndarray,
+        loadings: np.ndarray,
+        stocks: np.ndarray,
+        today: Today,
+        mandate: Mandate,
+    ) -> np.ndarray:
+        """The best weights of `stocks`. Long-only, risk is measured from equal weights."""
+        held, priced, gains = today.held[stocks], today.priced[stocks], gains[stocks]
+        elsewhere = np.abs(today.held[~today.priced]).sum() - np.abs(held[~priced]).sum()
+        room = max(mandate.gross - elsewhere, 0)
+        net = np.full((len(stocks), 1), _BUDGET_RISK if mandate.long_only else _NET_RISK)
+        loadings = np.hstack([loadings, net]) * np.sqrt(self.aversion)
+        specific = (own**2 + _FLOOR * np.median(own) ** 2) * self.aversion
+        if mandate.long_only:
+            neutral = np.full(len(stocks), _INVESTED * room / len(stocks))
+            gains = gains + specific * neutral + loadings @ (neutral @ loadings)
+        low = np.where(priced, 0.0 if mandate.long_only else -mandate.cap, held)
+        high = np.where(priced, mandate.cap, held)
+        costs = self.patience * today.cost, mandate.borrow_rate / YEAR
+        return best_within(Problem(gains, specific, loadings, held, low, high, *costs), room)
+
+
+def _loadings(basis: Spectrum) -> np.ndarray:
+    """(stocks, factors), with each factor's variance less what chance alone would give it."""
+    kept = basis.room(_FACTORS)
+    values, chance = (
+        basis.values[:kept],
+        basis.noise(kept) * (1 + len(basis.variances) / basis.days),
+    )
+    return basis.vectors[:kept].T * np.sqrt(np.maximum(values - chance, values / 20))

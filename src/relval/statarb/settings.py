@@ -1,0 +1,124 @@
+"""The settings of the stat-arb commands, and the names of the models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+from relval.errors import SettingsError
+from relval.settings import (
+    Costs,
+    Count,
+    Destination,
+    FileOptions,
+    Limits,
+    Names,
+    NonNegative,
+    Period,
+    Positive,
+    Range,
+    Run,
+    Settings,
+    Whole,
+    Workers,
+)
+
+TwinName = Literal["ridge", "pca", "autoencoder", "stacked"]
+PAPER_RULES = ("level", "trend", "catchup")
+RULES = ("learned", "ou", *PAPER_RULES)
+MODELS = tuple(f"{twin}/{rule}" for twin in get_args(TwinName) for rule in RULES)
+HEADLINE, BASELINE = "ridge/learned", "pca/ou"
+MOST_NETWORKS = 50
+"""How many stocks get a stacked twin in a run, when ``--targets`` doesn't say."""
+
+_NOT_MODEL_SETTINGS = {"market", "long_only", "lot", "benchmark", "price_limit", "targets"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinSettings(Settings):
+    """How twins are fitted."""
+
+    targets: Names = ()
+    """The stocks to trade: names as a,b, or how many. All stocks still build the twins."""
+    penalty: Positive = 5.0
+    """The ridge twin's penalty, as a multiple of noise variance times stocks over days."""
+    factors: Count = 10
+    """How many factors the pca twin has."""
+    epochs: Count = 10
+    """Passes over the data to pre-train each layer of stacked. Fine-tuning takes twice as many."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
+    """A walk-forward run."""
+
+    models: Names = (HEADLINE, BASELINE, *(f"autoencoder/{rule}" for rule in PAPER_RULES))
+    """Models as twin/rule, with commas, or all. Twins: ridge, pca, autoencoder, stacked. Rules:
+    learned, ou, level, trend, catchup. FILE.py:NAME is one of your own."""
+    window: Annotated[int, Range(160)] = 504
+    """The days that each twin is fitted on, and so the history needed before scoring."""
+    expanding: bool = False
+    """Fit twins on all earlier days, and not only on the window."""
+    refit: Period = "half-year"
+    """How often everything is fitted again."""
+    capital: Positive = 10_000_000.0
+    """The starting capital. Positions are sized on equity, so they compound."""
+    market: Literal["cn"] | None = None
+    """cn: long-only, a 10% price limit, lots of 100, and stamp duty by date."""
+    long_only: bool = False
+    """Hold no shorts, and be judged against the same stocks, equally weighted."""
+    max_weight: Annotated[float, Range(0, 1, strict=True)] | None = None
+    """The cap on one stock, as a share of equity. By default 2%, or five equal shares if more."""
+    leverage: Positive = 4.0
+    """The cap on longs plus shorts, as a multiple of equity. Long-only never exceeds 1."""
+    lot: Count | None = None
+    """Trade in multiples of this many shares. Fractions by default."""
+    benchmark: Path | None = None
+    """A file of an index's closes, to show beside the results."""
+    risk: Annotated[float, Range(0, 1, strict=True)] = 0.05
+    """learned: the annual volatility to aim for; if long-only, the tracking error."""
+    horizon_days: Annotated[float, Range(0.5, 10)] = 3.0
+    """learned: the half-life, in days from the fill, of the returns that it forecasts."""
+    patience: NonNegative = 0.17
+    """learned: the share of a trade's cost that one day's forecast gain must cover."""
+    memory: Annotated[int, Range(160)] = 2520
+    """learned: the most days that its forecaster learns from."""
+    entry: Positive = 1.25
+    """ou: the s-score at which to open."""
+    exit_long: float = 0.5
+    """ou: close a long once its s-score is above minus this."""
+    exit_short: float = 0.75
+    """ou: close a short once its s-score is below this."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.market == "cn":
+            object.__setattr__(self, "long_only", True)
+            for name, value in {"price_limit": 0.1, "lot": 100}.items():
+                if getattr(self, name) is None:
+                    object.__setattr__(self, name, value)
+        if self.entry <= max(self.exit_long, self.exit_short):
+            raise SettingsError("--entry must be above both --exit-long and --exit-short.")
+        tuned = {text.partition("=")[0].strip(" -").replace("-", "_") for text in self.tune}
+        for name in tuned & _NOT_MODEL_SETTINGS:
+            raise SettingsError(
+                f"--tune can't choose {name!r}: it describes the account, and not a model. "
+                "Compare separate runs instead."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplicateSettings(TwinSettings, FileOptions, Workers, Destination):
+    """The paper's protocol, beside the leak-free one."""
+
+    targets: Names = ("12",)
+    """The stocks to trade: names as a,b, or how many. The paper took 200."""
+    twin: TwinName | None = None
+    """By default the paper's stacked, at four networks a target; above 12 targets, autoencoder."""
+    start: str | None = None
+    """The first test date. By default the paper's if its stocks are here, else the last sixth."""
+    end: str | None = None
+    """The last test date."""
+    benchmark: Path | None = None
+    """A file of the index's closes. By default the index is all the stocks, equally weighted."""
+    seed: Whole = 0
+    """The seed of everything random."""

@@ -1,0 +1,82 @@
+"""Gradient descent in jax and optax, for both networks. Only a fit imports this module."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+# One thread: folds and targets are the parallel work, and sums keep their order on any machine.
+os.environ.setdefault("PJRT_NPROC", "1")
+
+import jax
+import jax.numpy as jnp
+import optax
+
+Loss = Callable[[Any, Any, Any, Any], Any]
+"""``loss(jnp, weights, batch, noise)``: a batch is some rows of each of the data's arrays."""
+
+
+def descend(
+    loss: Loss,
+    weights: Any,
+    data: tuple[np.ndarray, ...],
+    batches: np.ndarray,
+    *,
+    rate: float,
+    noise: np.ndarray | None = None,
+) -> Any:
+    """Minimise `loss` by Adam, with a rate that falls to zero along a cosine.
+
+    Parameters
+    ----------
+    weights : a tree of arrays to start from. The result is one like it, in numpy.
+    data : arrays with a row for each day.
+    batches : (steps, size) the rows of each step.
+    noise : a table of random draws, from which each step takes the next `size` rows.
+    """
+    single = functools.partial(np.asarray, dtype=np.float32)
+    noise = np.zeros((1, 1)) if noise is None else noise
+    arrays = jax.tree.map(single, (weights, data, noise, rate))
+    return jax.tree.map(np.array, _descend(loss, batches, *arrays))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _descend(loss: Loss, batches: Any, weights: Any, data: Any, noise: Any, rate: Any) -> Any:
+    steps, size = batches.shape
+    adam = optax.adam(optax.cosine_decay_schedule(rate, steps))
+
+    def update(step: Any, carried: Any) -> Any:
+        weights, moments = carried
+        batch = tuple(array[batches[step]] for array in data)
+        draws = noise[(step * size + jnp.arange(size)) % len(noise)]
+        gradient = jax.grad(loss, argnums=1)(jnp, weights, batch, draws)
+        change, moments = adam.update(gradient, moments)
+        return optax.apply_updates(weights, change), moments
+
+    return jax.lax.fori_loop(0, steps, update, (weights, adam.init(weights)))[0]
+
+
+def shuffled_batches(
+    rng: np.random.Generator, rows: np.ndarray, steps: int, size: int
+) -> np.ndarray:
+    """(steps, size) of `rows`, in one shuffled pass after another."""
+    passes = [rng.permutation(rows) for _ in range(steps * size // len(rows) + 1)]
+    return np.concatenate(passes)[: steps * size].reshape(steps, size).astype(np.int32)
+
+
+def padded(array: np.ndarray, *axes: int) -> np.ndarray:
+    """Add zeros along `axes` up to one of a few sizes, so that folds share compiled code."""
+    extra = [(0, 0)] * array.ndim
+    for axis in axes:
+        size = array.shape[axis]
+        extra[axis] = (0, -size % max(16, 2 ** (size.bit_length() - 3)))
+    return np.pad(array, extra)
+
+
+def random_layer(rng: np.random.Generator, inputs: int, outputs: int) -> tuple[Any, Any]:
+    """Glorot's starting weights, and zero biases."""
+    spread = np.float32(np.sqrt(2 / (inputs + outputs)))
+    weights = spread * rng.standard_normal((inputs, outputs), np.float32)
+    return weights, np.zeros(outputs, np.float32)

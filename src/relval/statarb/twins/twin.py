@@ -1,0 +1,96 @@
+"""A fold's twins as they walk forward: closes in, twins' returns and prices out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from relval.data import forward_filled, simple_returns
+from relval.statarb.filters import tethered
+from relval.statarb.twins.linear import Linear
+from relval.statarb.twins.scaling import PRICE_DAYS, Moves, PriceScale, moves_from_start, moves_of
+from relval.statarb.twins.stacked import Stacked
+from relval.store import storable
+
+_TETHER_HALF_LIFE = 35.0  # as long a memory as a mean of PRICE_DAYS
+_WARM_UP = 126
+
+
+class Estimator(Protocol):
+    """Estimates each column of standardised data from the same row's other columns."""
+
+    def estimate(self, scaled: np.ndarray) -> np.ndarray:
+        """(days, stocks) in, with blanks, and the same shape out."""
+
+
+class Estimate(NamedTuple):
+    """Stocks beside their twins, all (days, assets). A twin is blank outside the universe."""
+
+    moves: Moves
+    closes: np.ndarray
+    twin_returns: np.ndarray
+    twin_prices: np.ndarray
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """Each stock's return less its twin's."""
+        return self.moves.returns - self.twin_returns
+
+
+@storable("statarb.twin_state")
+@dataclass(frozen=True)
+class TwinState:
+    """The last closes, the recent marks, the state of the volatilities, and the twins' prices."""
+
+    closes: np.ndarray
+    marks: np.ndarray
+    volatility: np.ndarray
+    prices: np.ndarray
+
+
+@storable("statarb.twin")
+@dataclass(frozen=True)
+class Twin:
+    """One fold's twins.
+
+    Attributes
+    ----------
+    universe : the columns that the twins are built from.
+    targets : the columns to trade, which are among them.
+    estimator : it works on scaled returns; the paper's works on scaled prices.
+    hedge : the linear twins that can be held in the place of these.
+    """
+
+    universe: np.ndarray
+    targets: np.ndarray
+    estimator: Estimator
+    hedge: Linear
+
+    def step(self, state: TwinState, closes: np.ndarray) -> tuple[Estimate, TwinState]:
+        """Estimate a block of (days, assets) closes."""
+        moves, variances = moves_of(closes, state.closes, state.volatility)
+        marks = forward_filled(np.vstack([state.marks, closes]))
+        if isinstance(self.estimator, Stacked):
+            prices = np.full(closes.shape, np.nan)
+            scale = PriceScale.trailing(marks[:, self.universe])
+            prices[:, self.universe] = scale.restore(self.estimator.estimate(scale.scaled))
+            returns, last = simple_returns(np.vstack([state.prices, prices]))[1:], prices[-1]
+        else:
+            returns = twin_returns(self.estimator, self.universe, moves)
+            prices, last = tethered(returns, marks[-len(closes) :], _TETHER_HALF_LIFE, state.prices)
+        following = TwinState(closes[-1].copy(), marks[len(closes) :].copy(), variances, last)
+        return Estimate(moves, closes, returns, prices), following
+
+    def warmed(self, closes: np.ndarray) -> tuple[Estimate, TwinState]:
+        """The estimate of the last days of the past, and the state after them."""
+        early = np.vstack([np.full((PRICE_DAYS, closes.shape[1]), np.nan), closes[:-_WARM_UP]])
+        kept = PRICE_DAYS if isinstance(self.estimator, Stacked) else 1
+        marks, variances = forward_filled(early)[-kept:], moves_from_start(early)[1]
+        return self.step(TwinState(early[-1], marks, variances, early[0]), closes[-_WARM_UP:])
+
+
+def twin_returns(estimator: Estimator, universe: np.ndarray, moves: Moves) -> np.ndarray:
+    """(days, assets) the returns of twins that work on scaled returns."""
+    returns = np.full(moves.returns.shape, np.nan)
+    returns[:, universe] = estimator.estimate(moves.scaled[:, universe])
+    return returns * moves.before
