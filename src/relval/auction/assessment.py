@@ -1,0 +1,122 @@
+"""From a walk to a result: the forecasts, their scores, and what the fits found."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from relval.auction import exhibits
+from relval.auction.day import KEYS
+from relval.auction.index import weight_table
+from relval.auction.reading import require_targets
+from relval.auction.settings import RunSettings
+from relval.auction.tape import Tape
+from relval.engine import Result, Walked
+from relval.evaluation import Scores, Scoring, Verdict, score_forecasts
+from relval.report import View
+
+SCORING = Scoring(time="date_id", baseline="zero", loss="mae")
+
+
+def assess(walked: Walked[Tape, RunSettings]) -> Result:
+    """Score every model against zero, and the headline against the notebook."""
+    require_targets(walked.history)
+    forecasts, headline = _forecasts(walked), walked.headline
+    scores = score_forecasts(
+        forecasts, SCORING, headline=headline, trials=walked.trials, seed=walked.settings.seed
+    )
+    fits = {name: track.details for name, track in walked.tracks.items() if track.details[-1]}
+    last = {name: details[-1] for name, details in fits.items()}
+    index: Mapping[str, Any] = next(iter(last.values()), {})
+    tables = {"forecasts": forecasts, "daily": scores.daily, "folds": _folds(walked, fits)}
+    if weights := index.get("weights"):
+        tables["weights"] = weight_table(weights)
+    unscored = forecasts.filter(model="zero")["actual"].null_count()
+    return walked.result(
+        title="The closing auction",
+        origin=walked.origin.adding({"forecasts that have no target to be scored on": unscored}),
+        models=_measures(scores, forecasts),
+        highlights=("mae", "mae_ratio", "correlation"),
+        comparisons=scores.comparisons,
+        verdict=_verdict(scores, headline),
+        notes=_notes(last, headline),
+        tables=tables,
+        figures=exhibits.run_figures(forecasts, headline, last, tables.get("weights")),
+        views=[View("Fits", "What each fit learned from, and what it chose.", tables["folds"])],
+        details={"index": index.get("index")},
+    )
+
+
+def _forecasts(walked: Walked[Tape, RunSettings]) -> pl.DataFrame:
+    tape, folds = walked.history, walked.folds
+    first = tape.bounds[folds[0].first]
+    rows = pl.DataFrame({name: tape[name][first:] for name in KEYS})
+    sizes = [tape.bounds[fold.stop] - tape.bounds[fold.first] for fold in folds]
+    cutoff = pl.Series(np.repeat([int(fold.cutoff) for fold in folds], sizes))
+    actual = pl.Series(tape["target"][first:], nan_to_null=True)
+    return pl.concat(
+        rows.select(
+            pl.lit(name).alias("model"),
+            *KEYS,
+            cutoff=cutoff,
+            predicted=np.concatenate([day.values[~np.isnan(day.values)] for day in track.flat()]),
+            actual=actual,
+        )
+        for name, track in walked.tracks.items()
+    )
+
+
+def _measures(scores: Scores, forecasts: pl.DataFrame) -> dict[str, dict[str, Any]]:
+    """The core's measures, with each MAE over zero's and the correlation with the target."""
+    zero = scores.models["zero"]["mae"] or math.nan
+    pearson = dict(forecasts.group_by("model").agg(pl.corr("predicted", "actual")).iter_rows())
+    return {
+        name: {"mae": found["mae"], "mae_ratio": found["mae"] / zero, "correlation": pearson[name]}
+        | found
+        for name, found in scores.models.items()
+    }
+
+
+def _verdict(scores: Scores, headline: str) -> Verdict:
+    """The verdict against zero, and then the standing against the notebook."""
+    for row in scores.comparisons:
+        if (row["model"], row["baseline"]) == (headline, "notebook"):
+            gap, error = row["difference"], row["standard_error"]
+            doubt = "" if math.isnan(error) else f", with a standard error of {error:.4f}"
+            side = "lower" if gap < 0 else "higher"
+            return scores.verdict.adding(
+                f"Its daily MAE is {abs(gap):.4f} bp {side} than notebook's{doubt}."
+            )
+    return scores.verdict
+
+
+def _notes(last: Mapping[str, Mapping[str, Any]], headline: str) -> list[str]:
+    notes = []
+    if fit := next(iter(last.values()), None):
+        without = (
+            " The features that need them and the index-neutral step are left out; "
+            "--weights FILE supplies them."
+        )
+        notes.append(fit["index"]["statement"] + ("" if fit["weights"] else without))
+    if last.get(headline, {}).get("trust") == 0:
+        notes.append(f"{headline} did not beat zero on its own validation days, so it forecasts 0.")
+    return notes
+
+
+def _folds(
+    walked: Walked[Tape, RunSettings], fits: Mapping[str, Sequence[Mapping[str, Any]]]
+) -> pl.DataFrame:
+    rows = [
+        {
+            "model": name,
+            "cutoff": int(fold.cutoff),
+            "index_known": fit["weights"] is not None,
+            **fit,
+        }
+        for name, details in fits.items()
+        for fold, fit in zip(walked.folds, details, strict=True)
+    ]
+    schema = {"model": pl.String, "cutoff": pl.Int64, "rows": pl.Int64, "trees": pl.Int64}
+    return pl.DataFrame(rows, schema | {"trust": pl.Float64, "index_known": pl.Boolean})

@@ -1,0 +1,163 @@
+"""The headline's learner: a line, and trees on what it leaves, in units of each row's risk.
+
+    forecast = trust * (line + size * trees)
+
+`size` is the expected absolute target. Dividing by it lets calm and wild stocks teach the same
+trees, and weighting each row by it keeps the loss the absolute error. The last days of the past
+choose the number of trees and `trust`, which falls to zero where there is nothing to find.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from relval.auction.examples import Batch, count, joined, narrowed, sampled
+from relval.auction.linear import Line, Size
+from relval.auction.settings import Boosting
+from relval.auction.trees import Trees
+from relval.store import storable
+
+_WATCHED_SHARE = 0.15
+_UNWATCHED_TREES = 50
+_POOLING_ROWS = 3000
+_LINE_ROWS, _SIZE_ROWS = 1_000_000, 100_000
+
+
+@storable("auction.Base")
+@dataclass(frozen=True, eq=False)
+class Base:
+    """The line and the size, each on its own group's columns. Either is None without them."""
+
+    line_columns: np.ndarray
+    size_columns: np.ndarray
+    line: Line | None = None
+    size: Size | None = None
+
+    @classmethod
+    def fit(cls, train: Sequence[Batch], owners: np.ndarray) -> Self:
+        """Fit on batches whose columns belong to the groups in `owners`."""
+        base = cls(np.flatnonzero(owners == "linear"), np.flatnonzero(owners == "risk"))
+        if len(base.size_columns):
+            terms, _, targets = joined(narrowed(sampled(train, _SIZE_ROWS), base.size_columns))
+            base = replace(base, size=Size.fit(terms, targets))
+        if len(base.line_columns):
+            some = sampled(train, _LINE_ROWS)
+            rows = joined([replace(b, features=functools.partial(base._terms, b)) for b in some])
+            base = replace(base, line=Line.fit(*rows, pooling=_POOLING_ROWS))
+        return base
+
+    def predict(self, features: np.ndarray, stocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The line's forecasts, and the sizes."""
+        size = self._size(features)
+        if self.line is None:
+            return np.zeros(len(stocks)), size
+        return self.line.predict(self._scaled(features, size), stocks), size
+
+    def lesson(self, batch: Batch) -> Batch:
+        """What the trees see of a batch, and what they must forecast."""
+        line, size = self.predict(batch.features(), batch.stocks)
+        features = functools.partial(_extended_batch, batch, line, size)
+        return Batch(features, batch.stocks, (batch.targets - line) / size, size)
+
+    def _size(self, features: np.ndarray) -> np.ndarray:
+        if self.size is None:
+            return np.ones(features.shape[1])
+        return self.size.predict(features[self.size_columns])
+
+    def _scaled(self, features: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """The first half of the terms are prices. The rest are shares, which need a unit."""
+        prices, shares = np.split(features[self.line_columns], 2)
+        return np.vstack([prices, shares * size])
+
+    def _terms(self, batch: Batch) -> np.ndarray:
+        features = batch.features()
+        return self._scaled(features, self._size(features))
+
+
+@storable("auction.Blend")
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The fitted headline."""
+
+    base: Base
+    trees: Trees
+    trust: float = 1.0
+
+    @classmethod
+    def fit(cls, past: Sequence[Batch], owners: np.ndarray, settings: Boosting, seed: int) -> Self:
+        """Choose the trees and the trust on the last days, and then fit on all of them."""
+        if len(past) < 2:
+            few = replace(settings, trees=min(settings.trees, _UNWATCHED_TREES))
+            return cls._grown(past, (), owners, few, seed)
+        trial = cls.trial(past, owners, settings, seed)
+        chosen = replace(settings, trees=trial.trees.count)
+        return replace(cls._grown(past, (), owners, chosen, seed), trust=trial.trust)
+
+    @classmethod
+    def trial(
+        cls, past: Sequence[Batch], owners: np.ndarray, settings: Boosting, seed: int
+    ) -> Self:
+        """Fit on all but the last days, and choose the trees and the trust on those."""
+        cut = len(past) - math.ceil(_WATCHED_SHARE * len(past))
+        watch = past[cut:]
+        grown = cls._grown(past[:cut], watch, owners, settings, seed)
+        forecasts = np.concatenate([grown.predict(b.features(), b.stocks) for b in watch])
+        return replace(grown, trust=_trust(forecasts, np.concatenate([b.targets for b in watch])))
+
+    @classmethod
+    def _grown(
+        cls,
+        train: Sequence[Batch],
+        watch: Sequence[Batch],
+        owners: np.ndarray,
+        settings: Boosting,
+        seed: int,
+    ) -> Self:
+        base = Base.fit(train, owners)
+        lessons = [base.lesson(batch) for batch in train]
+        parameters = boosting(settings, train, seed)
+        return cls(base, Trees.fit(lessons, parameters, [base.lesson(batch) for batch in watch]))
+
+    def predict(self, features: np.ndarray, stocks: np.ndarray) -> np.ndarray:
+        """Forecasts for float32 (columns, rows)."""
+        line, size = self.base.predict(features, stocks)
+        return self.trust * (line + size * self.trees.predict(_extended(features, line, size)))
+
+
+def boosting(settings: Boosting, train: Sequence[Batch], seed: int) -> dict[str, Any]:
+    """LightGBM's parameters for residuals.
+
+    Huber's loss with a corner at half the mean absolute target learns as the absolute error does,
+    without that loss's sort of every leaf.
+    """
+    typical = sum(np.abs(batch.targets).sum() for batch in train) / count(train)
+    return {
+        "objective": "huber",
+        "alpha": max(typical / 2, 1e-9),
+        "boost_from_average": False,
+        "num_iterations": settings.trees,
+        "num_leaves": settings.leaves,
+        "learning_rate": settings.learning_rate,
+        "min_data_in_leaf": settings.leaf_rows,
+        "feature_fraction": 0.3,
+        "bagging_fraction": 0.5,
+        "seed": seed,
+    }
+
+
+def _trust(forecasts: np.ndarray, targets: np.ndarray) -> float:
+    """The multiple of the forecasts, from 0 to 1, with the least absolute error."""
+    multiples = np.linspace(0, 1, 21)
+    return float(min(multiples, key=lambda c: np.abs(targets - c * forecasts).sum()))
+
+
+def _extended(features: np.ndarray, line: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return np.vstack([features, line / size, size], dtype=np.float32)
+
+
+def _extended_batch(batch: Batch, line: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return _extended(batch.features(), line, size)

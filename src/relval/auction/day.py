@@ -1,0 +1,144 @@
+"""One day's auction as (tick, stock) arrays, and the operations that features are written in."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from relval.auction import loops
+from relval.data import sealed
+from relval.errors import SettingsError, suggest
+from relval.store import storable
+
+TICKS = 55
+TICK_SECONDS = 10
+HORIZON = 6
+"""The ticks that a target spans."""
+BP = 1e4
+PHASES = (0, 300, 480)
+"""The seconds at which the auction's rules change."""
+
+KEYS = ("date_id", "seconds_in_bucket", "stock_id")
+PRICES = ("reference_price", "far_price", "near_price", "ask_price", "bid_price", "wap")
+SIZES = ("matched_size", "bid_size", "ask_size", "imbalance_size")
+FIELDS = (*PRICES, *SIZES, "imbalance_buy_sell_flag")
+
+_PLACE = {name: place for place, name in enumerate(FIELDS)}
+_SECONDS = sealed(np.arange(TICKS, dtype=float)[:, None] * TICK_SECONDS)
+
+
+@storable("auction.ByStock")
+@dataclass(frozen=True, eq=False)
+class ByStock:
+    """Values whose last axis follows `stock_id`, which ascends."""
+
+    stock_id: np.ndarray
+    values: np.ndarray
+
+    def of(self, stocks: np.ndarray) -> np.ndarray:
+        """The values of these stocks, joined by key; blank for a stock that isn't here."""
+        if not len(self.stock_id):
+            return np.full((*self.values.shape[:-1], len(stocks)), np.nan)
+        place = np.searchsorted(self.stock_id, stocks).clip(max=len(self.stock_id) - 1)
+        return np.where(self.stock_id[place] == stocks, self.values.take(place, axis=-1), np.nan)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Day:
+    """The rows of one day. Each column of the file is an attribute, such as ``day.wap``.
+
+    Columns are float64 arrays of (ticks, stocks), blank where the file has no value or no row.
+    Operations along time count ticks and never reach into another day.
+
+    Attributes
+    ----------
+    stock_id : (stocks,) ascending.
+    seconds_in_bucket : (ticks, 1)
+    present : (ticks, stocks) where there is a row.
+    quotes : (fields, ticks, stocks) the columns, in the order of `FIELDS`.
+    revealed : (ticks, stocks) the targets of day ``date_id - 1``, all known at second 0.
+    target : (ticks, stocks) in basis points. It is None for features, and in a model's `step`.
+    weight : (stocks,) the index weights, or None where they aren't known.
+    profile : (statistics, stocks) each stock's usual quotes, from earlier days.
+    """
+
+    date_id: int
+    stock_id: np.ndarray
+    present: np.ndarray
+    quotes: np.ndarray
+    revealed: np.ndarray
+    seconds_in_bucket: np.ndarray = field(default_factory=lambda: _SECONDS)
+    target: np.ndarray | None = None
+    weight: np.ndarray | None = None
+    profile: np.ndarray | None = None
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name not in _PLACE:
+            raise AttributeError(f"A day has no {name!r}. {suggest(name, FIELDS)}")
+        return self.quotes[_PLACE[name]]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return getattr(self, name)
+
+    def during(self, first: int, stop: int) -> Self:
+        """Ticks ``first:stop``, without targets."""
+        return replace(
+            self,
+            present=self.present[first:stop],
+            quotes=self.quotes[:, first:stop],
+            revealed=self.revealed[first:stop],
+            seconds_in_bucket=self.seconds_in_bucket[first:stop],
+            target=None,
+        )
+
+    def lag(self, values: np.ndarray, ticks: int = 1) -> np.ndarray:
+        """The values so many ticks ago."""
+        if ticks < 0:
+            raise SettingsError(f"A lag of {ticks} ticks would read the future. Give 0 or more.")
+        lagged = np.empty(values.shape)
+        lagged[:ticks], lagged[ticks:] = np.nan, values[: max(len(values) - ticks, 0)]
+        return lagged
+
+    def diff(self, values: np.ndarray, ticks: int = 1) -> np.ndarray:
+        """The change over so many ticks."""
+        lagged = self.lag(values, ticks)
+        return np.subtract(values, lagged, out=lagged)
+
+    def ret(self, values: np.ndarray, ticks: int = 1) -> np.ndarray:
+        """The relative change over so many ticks."""
+        lagged = self.lag(values, ticks)
+        return np.subtract(np.divide(values, lagged, out=lagged), 1, out=lagged)
+
+    def rolling(self, values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the sample SD of the last so many ticks; blank if any of them is."""
+        if ticks < 1:
+            raise SettingsError(f"A rolling window needs at least 1 tick, not {ticks}.")
+        return loops.window_moments(self._grid(values), ticks)
+
+    def running_mean(self, values: np.ndarray, *, by_phase: bool = False) -> np.ndarray:
+        """The mean so far today, or so far in this phase, skipping blanks."""
+        restart = (self.seconds_in_bucket == PHASES).any(axis=1) & by_phase
+        return loops.running_mean(self._grid(values), restart)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The mean across the stocks at each tick, as (ticks, 1)."""
+        return loops.weighted_mean(self._listed(values), np.ones(len(self.stock_id)))
+
+    def index(self, values: np.ndarray) -> np.ndarray:
+        """As `mean`, with the index weights. All blank where the weights aren't known."""
+        weight = np.zeros(len(self.stock_id)) if self.weight is None else self.weight
+        return loops.weighted_mean(self._listed(values), weight)
+
+    def rank(self, values: np.ndarray) -> np.ndarray:
+        """Each stock's place among the stocks at its tick, between 0 and 1."""
+        return loops.ranks(self._listed(values))
+
+    def _grid(self, values: np.ndarray) -> np.ndarray:
+        """A writable (ticks, stocks) array: one type, so that each loop is compiled once."""
+        if values.shape != self.present.shape:
+            values = np.broadcast_to(values, self.present.shape)
+        return np.require(values, float, ["C", "W"])
+
+    def _listed(self, values: np.ndarray) -> np.ndarray:
+        """Blank the stocks without a row, whose very existence may not be known yet."""
+        return self._grid(np.where(self.present, values, np.nan))

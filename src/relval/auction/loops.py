@@ -1,0 +1,130 @@
+"""The few features that need loops.
+
+Each value is a sum in a fixed order over its own inputs alone. So it is the same to the last bit
+whether it is computed for one tick or a whole day, and whichever other stocks are blank.
+"""
+
+import numpy as np
+
+from relval.kernels import kernel
+
+
+@kernel
+def narrow(values: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
+    """Store ``values[cells]`` as float32, with a blank for whatever is infinite there."""
+    if len(cells) == len(values):
+        for i in range(len(values)):
+            value = np.float32(values[i])
+            out[i] = value if abs(value) < np.inf else np.nan
+    else:
+        for i in range(len(cells)):
+            value = np.float32(values[cells[i]])
+            out[i] = value if abs(value) < np.inf else np.nan
+
+
+@kernel
+def window_moments(values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and sample SD of the last `ticks` rows of (ticks, stocks); blank if one is."""
+    length, stocks = values.shape
+    mean, sd = np.full((length, stocks), np.nan), np.full((length, stocks), np.nan)
+    total, squares = np.empty(stocks), np.empty(stocks)
+    for tick in range(ticks - 1, length):
+        total[:], squares[:] = 0.0, 0.0
+        for back in range(1, ticks):
+            for stock in range(stocks):
+                # Measured from the newest value, so that the squares don't cancel.
+                gap = values[tick - back, stock] - values[tick, stock]
+                total[stock] += gap
+                squares[stock] += gap * gap
+        for stock in range(stocks):
+            shift = total[stock] / ticks
+            mean[tick, stock] = values[tick, stock] + shift
+            sd[tick, stock] = np.sqrt((squares[stock] - shift * total[stock]) / (ticks - 1))
+    return mean, sd
+
+
+@kernel
+def running_mean(values: np.ndarray, restart: np.ndarray) -> np.ndarray:
+    """Each stock's mean since the last tick marked in `restart`, skipping blanks."""
+    length, stocks = values.shape
+    mean, total, count = np.empty((length, stocks)), np.zeros(stocks), np.zeros(stocks)
+    for tick in range(length):
+        if restart[tick]:
+            total[:], count[:] = 0.0, 0.0
+        for stock in range(stocks):
+            known = abs(values[tick, stock]) < np.inf
+            total[stock] += values[tick, stock] if known else 0.0
+            count[stock] += 1.0 if known else 0.0
+            mean[tick, stock] = total[stock] / count[stock]
+    return mean
+
+
+@kernel
+def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each tick's mean as (ticks, 1), with weights renormalised over the stocks with a value."""
+    mean = np.empty((len(values), 1))
+    for tick in range(len(values)):
+        total, weight = 0.0, 0.0
+        for stock in range(len(weights)):
+            if abs(values[tick, stock]) < np.inf and weights[stock] > 0:
+                total += weights[stock] * values[tick, stock]
+                weight += weights[stock]
+        mean[tick, 0] = total / weight
+    return mean
+
+
+@kernel
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Each stock's place at its tick: the share of values below its own, with ties as a half.
+
+    Counting is quadratic, but has no branches, and beats a sort for an index of a few hundred.
+    """
+    length, stocks = values.shape
+    place = np.empty((length, stocks))
+    for tick in range(length):
+        row, known = values[tick], 0
+        for stock in range(stocks):
+            known += row[stock] == row[stock]
+        for stock in range(stocks):
+            own, lead = row[stock], 0
+            for other in range(stocks):
+                lead += int(row[other] < own) - int(row[other] > own)
+            place[tick, stock] = 0.5 + 0.5 * lead / known if own == own else np.nan
+    return place
+
+
+@kernel
+def sample_moments(values: np.ndarray) -> np.ndarray:
+    """Mean, SD, skew and excess kurtosis down (columns, cells), in sample form, skipping blanks.
+
+    They need 1, 2, 3 and 4 values. Skew and kurtosis are blank where the values are all equal.
+    """
+    columns, cells = values.shape
+    n, pivot, shift = np.zeros(cells), np.zeros(cells), np.zeros(cells)
+    for column in range(columns):
+        for i in range(cells):
+            x = values[column, i]
+            pivot[i] = x if (n[i] == 0) & (x == x) else pivot[i]
+            shift[i] += x - pivot[i] if x == x else 0.0
+            n[i] += 1.0 if x == x else 0.0
+    for i in range(cells):
+        shift[i] /= n[i]
+    m2, m3, m4 = np.zeros(cells), np.zeros(cells), np.zeros(cells)
+    for column in range(columns):
+        for i in range(cells):
+            x = values[column, i]
+            gap = x - pivot[i] - shift[i] if x == x else 0.0
+            m2[i] += gap * gap
+            m3[i] += gap * gap * gap
+            m4[i] += gap * gap * gap * gap
+    out = np.empty((4, cells))
+    for i in range(cells):
+        k, variance = n[i], m2[i] / (n[i] - 1)
+        sd = np.sqrt(variance)
+        skew = k * m3[i] / ((k - 1) * (k - 2) * variance * sd)
+        tails = k * (k + 1) * m4[i] / ((k - 1) * variance * variance) - 3 * (k - 1) * (k - 1)
+        out[0, i] = pivot[i] + shift[i]
+        out[1, i] = sd if k > 1 else np.nan
+        out[2, i] = skew if k > 2 else np.nan
+        out[3, i] = tails / ((k - 2) * (k - 3)) if k > 3 else np.nan
+    return out

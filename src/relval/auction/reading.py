@@ -1,0 +1,60 @@
+"""What every auction command starts from: the rows, the index weights and the user's features."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from relval.auction.day import ByStock
+from relval.auction.settings import Inputs
+from relval.auction.tape import Tape
+from relval.auction.userfeatures import checked_groups
+from relval.data import Origin, Source, fingerprint, read_auction, read_lookup
+from relval.errors import DataError, listed
+
+
+def read_tape(source: Source, settings: Inputs) -> tuple[Tape, Origin]:
+    """Read the rows, with whatever `settings` add to them."""
+    rows, origin = read_auction(source, settings)
+    tape = Tape.of(rows)
+    if settings.weights is not None:
+        weights = _read_weights(settings.weights)
+        tape = replace(tape, weights=weights)
+        origin = origin.adding(notes=_unweighted(rows["stock_id"].unique().to_numpy(), weights))
+        if not isinstance(settings.weights, Path):  # the core knows a file by its own hash
+            both = fingerprint(origin.fingerprint, weights.stock_id, weights.values)
+            origin = replace(origin, fingerprint=both)
+    if settings.features is not None:
+        tape = replace(tape, custom=checked_groups(settings.features, tape))
+    return tape, origin
+
+
+def require_targets(tape: Tape) -> None:
+    """Refuse rows that nothing can be learned from."""
+    if "target" not in tape.columns or np.isnan(tape["target"]).all():
+        raise DataError(
+            "The rows have no targets. Give a file in the layout of train.csv; "
+            "a file like test.csv is for `relval auction replay` and `relval predict`."
+        )
+
+
+def _read_weights(source: Source) -> ByStock:
+    table = read_lookup(source, key="stock_id", value="weight").sort("stock_id")
+    stocks, weights = table["stock_id"], table["weight"].to_numpy()
+    if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
+        raise DataError(
+            f"In --weights, stock {stocks.filter(wrong)[0]} has the weight {weights[wrong][0]}. "
+            "Give each stock a number of at least 0."
+        )
+    if not weights.any():
+        raise DataError("--weights has no weight above 0. Give the weights of the whole index.")
+    return ByStock(stocks.to_numpy(), weights)
+
+
+def _unweighted(stocks: np.ndarray, weights: ByStock) -> list[str]:
+    missing = np.setdiff1d(stocks, weights.stock_id)
+    if len(missing) == len(stocks):
+        raise DataError(f"--weights names none of the stocks, which are {listed(missing)}.")
+    if not len(missing):
+        return []
+    return [f"These stocks are not in --weights, so not in the index: {listed(missing)}."]

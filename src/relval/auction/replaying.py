@@ -1,0 +1,73 @@
+"""``auction replay``: a file through the live protocol."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from relval import progress
+from relval.auction.live import Live
+from relval.auction.settings import ReplaySettings
+from relval.auction.study import STUDY
+from relval.data import Source, read_auction, read_revealed
+from relval.engine import open_run
+from relval.errors import SettingsError
+
+
+def replay(
+    run: str | Path, rows: Source, settings: ReplaySettings | None = None, /, **changes: Any
+) -> pl.DataFrame:
+    """Feed a saved model one tick at a time, and collect its answers.
+
+    Parameters
+    ----------
+    run : the folder of an ``auction run``.
+    rows : files, or a frame, in the layout of test.csv. If they hold targets and ``revealed`` isn't
+        given, each day's are revealed on the next.
+    settings, **changes : `ReplaySettings`, by their names.
+
+    Returns
+    -------
+    ``row_id`` and ``target``: the competition's submission.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from relval import auction
+    >>> rows = auction.simulate(days=6, assets=3)
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = auction.run(rows, models="imbalance", end=4, out=f"{folder}/run")
+    ...     replay(f"{folder}/run", rows.filter(date_id=5))["row_id"][:2].to_list()
+    ['5_0_0', '5_0_1']
+    """
+    settings = ReplaySettings.of(settings, changes)
+    saved = open_run(STUDY, run, settings.models, features=settings.features)
+    history: Source = settings.history
+    if isinstance(history, tuple):
+        history = list(history) or None
+    live = Live(saved, model=settings.model, refit_every=settings.refit_every, history=history)
+    table, origin = read_auction(rows, settings)
+    origin.warn()
+    told = _revealed(table, settings)
+    ticks = table.drop("target", strict=False).partition_by("date_id", "seconds_in_bucket")
+    answers = []
+    for tick in progress.track(ticks, "Ticks", len(ticks)):
+        due = [date for date in told if date <= tick["date_id"][0]]
+        answers.append(live.step(tick, pl.concat(map(told.pop, due)) if due else None))
+    return pl.concat(answers)
+
+
+def _revealed(table: pl.DataFrame, settings: ReplaySettings) -> dict[int, pl.DataFrame]:
+    """The targets, by the day on whose first tick they arrive."""
+    if settings.revealed is not None:
+        revealed = read_revealed(settings.revealed)
+    elif "target" in table.columns:
+        day = pl.col("date_id")
+        revealed = table.select(
+            "stock_id", "seconds_in_bucket", day + 1, revealed_date_id=day, revealed_target="target"
+        )
+    elif settings.refit_every:
+        raise SettingsError("--refit-every learns from revealed targets. Add --revealed FILE.")
+    else:
+        return {}
+    return {date: rows for (date,), rows in revealed.partition_by("date_id", as_dict=True).items()}

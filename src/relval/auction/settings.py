@@ -1,0 +1,152 @@
+"""The settings of the auction's commands."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Protocol, runtime_checkable
+
+from relval.settings import (
+    Assets,
+    Count,
+    Days,
+    Destination,
+    FileOptions,
+    Names,
+    Range,
+    Run,
+    Settings,
+    Simulation,
+    Whole,
+    Workers,
+)
+
+WRITEUP_GROUPS = (
+    "book", "pairs", "triplets", "pressure", "moments", "lags", "rolling", "clock", "stock",
+)  # fmt: skip
+EXTRA_GROUPS = ("linear", "risk", "flow", "phase", "cross", "revealed")
+HEADLINE_GROUPS = ("raw", "linear", "risk", "flow", "phase", "cross")
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A pandas or polars table, which Python callers may give in place of a file."""
+
+    columns: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs(FileOptions):
+    """What features are made from, besides the rows."""
+
+    weights: Path | Frame | None = None
+    """A file of stock_id and weight for the whole index."""
+    features: Path | None = None
+    """A Python file of your own features: each public function is a group."""
+
+    def record(self) -> dict[str, Any]:
+        """The settings as JSON. Weights from a frame have no path; the saved model keeps them."""
+        in_memory = not isinstance(self.weights, Path)
+        return super().record() | ({"weights": None} if in_memory else {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boosting(Settings):
+    """The headline model. `notebook` is fixed, and takes none of these."""
+
+    groups: Names = HEADLINE_GROUPS
+    """The built-in feature groups, as a,b or all. Your own are always added."""
+    trees: Count = 500
+    """The most trees. Early stopping usually takes fewer."""
+    leaves: Annotated[int, Range(2, 4096)] = 63
+    """The most leaves in a tree."""
+    learning_rate: Annotated[float, Range(0, 1, strict=True)] = 0.06
+    """How much of each tree is kept."""
+    leaf_rows: Count = 200
+    """The fewest rows in a leaf."""
+    most_rows: Annotated[int, Range(1000)] = 2_000_000
+    """Beyond so many rows, learn from every second tick, or third, and so on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Boosting, Inputs, Run):
+    """A study of forecasts, on one split or walking forward."""
+
+    models: Names = ("lightgbm", "notebook", "imbalance")
+    """Among lightgbm, notebook, imbalance and zero, as a,b or all. FILE.py:NAME is your own."""
+    refit_every: Count | None = None
+    """Fit again at each multiple of so many days. By default there is one fit."""
+    neutral: Literal["auto", "never"] = "auto"
+    """Take the index's forecast off each stock's, at ticks where the whole index is present."""
+    weight_method: Literal["null", "regression"] = "null"
+    """How each fold finds the index weights when --weights isn't given."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplicateSettings(FileOptions, Workers, Destination):
+    """The write-up's own path."""
+
+    split_day: Whole | None = None
+    """The last day trained on: 435 by default, or nine tenths through rows that end by then."""
+    seed: Whole = 0
+    """The seed of everything random."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureSettings(Inputs, Workers):
+    """A table of features."""
+
+    groups: Names = ("all",)
+    """The built-in groups, as a,b, or all, or writeup. Your own are always added."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightSettings(FileOptions):
+    """An estimate of the index weights."""
+
+    method: Literal["null", "regression"] = "null"
+    """The targets' null vector, or the write-up's regression, which needs more days."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AblateSettings(Boosting, Inputs, Workers, Destination):
+    """What each feature group adds."""
+
+    most_rows: Annotated[int, Range(1000)] = 400_000
+    """Beyond so many rows, learn from every second tick, or third, and so on."""
+    test: Names = ()
+    """The groups to test, as a,b. By default, every group: built-in or yours, in use or not."""
+    sample: Annotated[int, Range(10)] | None = None
+    """Use only so many days, evenly spread."""
+    end: Whole | None = None
+    """The last day used. By default the last tenth is left alone, for `run` to score."""
+    seed: Whole = 0
+    """The seed of everything random."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplaySettings(FileOptions):
+    """A saved model, fed tick by tick."""
+
+    revealed: Path | Frame | None = None
+    """The file of each previous day's targets, such as revealed_targets.csv."""
+    model: str | None = None
+    """Which of the run's models to use; its headline by default."""
+    refit_every: Count | None = None
+    """Learn from the revealed targets at each multiple of so many days."""
+    history: Frame | tuple[Path, ...] = ()
+    """The files that the run learned from. With them a refit starts afresh; else it adds trees."""
+    features: Path | None = None
+    """The Python file of your own features, if the run had one."""
+    models: Names = ()
+    """Your own model as FILE.py:NAME, if the run had one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuctionSimulation(Simulation):
+    """Simulated closing auctions."""
+
+    days: Days = 200
+    """How many days."""
+    assets: Assets = 50
+    """How many stocks. Together they are the whole index."""
+    truth: bool = False
+    """Add the columns best_forecast and weight. Models are never shown them."""
