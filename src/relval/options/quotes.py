@@ -56,7 +56,8 @@ def read_history(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]
     counts = {"under their lower": under, "over their upper": int(np.isnan(vols).sum()) - under}
     notes = [
         f"{count:,} of {len(rows):,} quotes are {side} bound, and have no implied volatility. "
-        "They are priced and scored like the rest, but no least-squares fit sees them."
+        "They are priced and scored like the rest, but only the surface, which gives a wild quote "
+        "no weight, is fitted to them."
         for side, count in counts.items()
         if count
     ]

@@ -11,10 +11,13 @@ from relval.options.assessment import assess
 from relval.options.models.fits import Output
 from relval.options.models.recipes import BASELINE, HEADLINE, MODELS, BuiltIn, Own
 from relval.options.quotes import read_history
-from relval.options.settings import RunSettings
+from relval.options.settings import ChainSimulation, RunSettings
 from relval.options.simulation import simulate
 from relval.options.tomorrow import present
 from relval.walkforward import Fold, Schedule
+
+_DEMO = ChainSimulation(days=65, assets=5, noise=0.001)
+"""Noisier than the default, so that seven weeks are enough to show the edge."""
 
 
 def run(quotes: Source, settings: RunSettings | None = None, /, **changes: Any) -> Result:
@@ -58,6 +61,6 @@ STUDY: Study[Rows, RunSettings] = Study(
     assess=assess,
     score=_score,
     present=present,
-    simulate=lambda seed, no_edge: simulate(days=60, assets=5, seed=seed, no_edge=no_edge),
+    simulate=lambda seed, no_edge: simulate(_DEMO, seed=seed, no_edge=no_edge),
     backend="processes",
 )

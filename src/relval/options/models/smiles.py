@@ -26,6 +26,7 @@ REACH = 4.0
 _SHAPE_SD = np.array([0.5, 0.15, 0.05, 0.01, 0.002])
 _LOG_VOL = np.log([1e-3, 10.0])
 _FREEDOM = 4.0
+_ABSURD = 40.0
 _PASSES = 4
 
 
@@ -95,7 +96,7 @@ def fit_surface(day: Chain) -> Surface:
         descent.converge(0.02, most=10)
         gamma = determined(descent.at.normal[0], descent.alpha, descent.beta).sum()
         # One imagined quote with the last pass's noise keeps a thin day from fitting exactly.
-        beta = precision(len(day) - gamma + 1, descent.at.error + noise**2)
+        beta = precision(np.count_nonzero(errors.trust) - gamma + 1, descent.at.error + noise**2)
         noise = max(float(0.5 / beta) ** 0.5, 1e-6)
     shift, *shape = errors.parameters(descent.weights)
     first = errors.firsts
@@ -150,7 +151,9 @@ class _Errors:
         """Trust each quote by its expected noise, and less the further it is from the fit."""
         errors, value = self.at(weights)
         size = np.hypot(quote_noise(value), self.spread / (4 * noise))
-        self.trust = student_trust(errors / (size * noise)) / size
+        errors /= size * noise
+        # An absurd quote gets no trust at all, or it would still swell the estimate of the noise.
+        self.trust = student_trust(errors) * (np.abs(errors) < _ABSURD) / size
 
     def __call__(self, weights: np.ndarray) -> Misfit:
         errors, value = self.at(weights)
