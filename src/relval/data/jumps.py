@@ -19,13 +19,14 @@ def is_jump(marks: np.ndarray) -> np.ndarray:
 
 def jumps(closes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The day, the asset and the ratio of each jump from the last traded price."""
-    found, last, rows = [], closes[:1], max(_BLOCK // closes.shape[1], 8)
+    found, last, rows = [], closes[:1], max(_BLOCK // closes.shape[1], 32)
     for start in range(1, len(closes), rows):
         marks = np.concatenate([last, closes[start : start + rows]])
-        if (gappy := np.isnan(marks[1:].sum(axis=0))).any():
-            marks[:, gappy] = forward_filled(marks[:, gappy])
-        day, asset = np.divmod(np.flatnonzero(is_jump(marks)), marks.shape[1])
-        found.append((day + start - 1, asset, marks[day, asset] / marks[day - 1, asset]))
-        last = marks[-1:]
+        low, high = np.fmin.reduce(marks), np.fmax.reduce(marks)  # a jump needs room between them
+        columns = np.flatnonzero((high > JUMP * low) | (np.isnan(marks[-1]) & (low > 0)))
+        last, marks = marks[-1:].copy(), forward_filled(marks[:, columns])
+        last[0, columns] = marks[-1]
+        day, place = np.nonzero(is_jump(marks))
+        found.append((day + start - 1, columns[place], marks[day, place] / marks[day - 1, place]))
     day, asset, ratio = map(np.concatenate, zip(*found, strict=True))
     return day, asset, ratio

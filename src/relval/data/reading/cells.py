@@ -7,6 +7,7 @@ BLANKS = [
     "", "-", "--", "---", "\u2013", "\u2014", ".", "n/a", "n.a.", "na", "nan", "nat", "<na>",
     "null", "none", "nil", "#n/a", "#n/a n/a", "\\n", "停牌",
 ]  # fmt: skip
+_FEW = 32_768
 
 
 class BadCell(Exception):
@@ -19,16 +20,18 @@ class BadCell(Exception):
 
 def coded(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """The distinct cells, and each row's place among them, so that each is parsed once."""
-    sample = column.head(4096)
-    if len(column) > 4096 and sample.rle().len() * 4 < len(sample):  # sorted by this column
+    if len(column) <= _FEW:
+        return _hashed(column)
+    sample = column.head(_FEW)
+    if sample.rle().len() * 4 < _FEW:  # sorted by this column
         runs = column.rle()
         distinct, codes = _hashed(runs.struct["value"])
         return distinct, np.repeat(codes, runs.struct["len"].to_numpy())
-    repeats = column.head(65_536).slice(1).eq_missing(column.head(1)).arg_true()
-    if len(repeats):  # a panel with no holes repeats its first block
-        period = repeats[0] + 1
-        if column.slice(period).equals(column.head(-period)):
-            distinct, codes = _hashed(column.head(period))
+    for period in sample.slice(1).eq_missing(sample.head(1)).arg_true().head(1) + 1:
+        if all(
+            each.slice(period).eq_missing(each.head(-period)).all() for each in (sample, column)
+        ):
+            distinct, codes = _hashed(column.head(period))  # a panel with no holes repeats itself
             return distinct, np.resize(codes, len(column))
     return _hashed(column)
 
@@ -42,11 +45,12 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def _hashed(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    if column.dtype == pl.String and not column.has_nulls():
+    if column.dtype == pl.String and len(column) > _FEW and not column.has_nulls():
         names = pl.Categories.random()
-        codes = column.cast(pl.Categorical(names)).to_physical().to_numpy()
-        rows = np.zeros(codes.max(initial=0) + 1, np.int64)
-        rows[codes] = np.arange(len(codes))
-        return column.gather(rows), codes
+        coded = column.cast(pl.Categorical(names))
+        return names.to_series(), coded.to_physical().to_numpy()
     distinct = column.unique(maintain_order=True)
-    return distinct, column.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
+    places = np.arange(len(distinct), dtype=np.uint32)
+    if len(distinct) == len(column):
+        return column, places
+    return distinct, column.replace_strict(distinct, places).to_numpy()

@@ -36,6 +36,7 @@ _KNOWN = re.compile(
 _ORDERS = {"ymd": (0, 1, 2), "dmy": (2, 1, 0), "mdy": (2, 0, 1)}
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _BUDDHIST, _MINGUO = 543, 1911
+_BUDDHIST_YEARS = np.datetime64("2400")
 _SERIAL_ZERO = np.datetime64("1899-12-30")
 _ISO = r"^(?:19|20)\d\d-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.+Z-]*)?$"
 
@@ -70,12 +71,12 @@ def as_times(
 
 
 def _distinct_times(cells: pl.Series, order: str | None, serial: bool) -> np.ndarray:
+    dates = cells
     if cells.dtype == pl.String and cells.str.contains(_ISO).all():
-        dates = cells.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False, cache=False)
-        cells = cells if dates.has_nulls() else dates
-    if cells.dtype == pl.Date:
-        if (cells.dt.year() < 2400).all():
-            return cells.to_numpy()
+        dates = cells.str.slice(0, 10).str.to_date("%F", strict=False, cache=False)
+    if dates.dtype == pl.Date:
+        if ((days := dates.to_numpy()) < _BUDDHIST_YEARS).all():
+            return days
         cells = cells.cast(pl.String)
     numbers = cells.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
     if numbers.has_nulls():

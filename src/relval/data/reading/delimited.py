@@ -44,6 +44,8 @@ def read_delimited(blob: Blob, vocabulary: Vocabulary, options: FileOptions) -> 
     except csv.Error as error:
         raise DataError(f"{blob.name} is not a table: {error}. Export it again.") from error
     header = find_header(rows, vocabulary) or _list_header(rows, vocabulary, blob.name)
+    if blob.data[blob.data.rfind(b"\n", 0) + 1 :].count(b'"') % 2:
+        raise DataError(f"{blob.name} ends inside a quote, so it was cut short. Export it again.")
     sample = rows[header.body :]
     skipped = ends[header.body - 1] if header.body else 0
     if len(header.names) > 1000:  # short lines under a vast header would be padded to its width
@@ -137,7 +139,7 @@ def _list_header(rows: tuple[list[str], ...], vocabulary: Vocabulary, name: str)
         return Header(["asset"], None, 0, vocabulary)
     raise DataError(
         f"{name} has no header in its first {len(rows)} lines. Add a line that names the columns, "
-        f"such as {','.join(vocabulary.roles[:3])}."
+        f"with names such as {' and '.join(vocabulary.roles[:2])}."
     )
 
 
@@ -172,7 +174,7 @@ def _parse(
     kept = range(width) if not numeric else header.needed  # any column may settle the decimal mark
     try:
         return table.select(*map(str, kept), str(width)).collect()
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise DataError(_fault(blob, error) if not numeric else "") from error
 
 

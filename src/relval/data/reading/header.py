@@ -73,13 +73,13 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
     for place, cells in enumerate(filled):
         if len(cells) < max(usual / 2, min(usual, 2)):
             continue
-        if _holds_data(cells, vocabulary):
+        if _holds_data(rows[place], vocabulary):
             if best and (data := data + 1) == 3:
                 break
             continue
         roles = [found[0] for cell in cells if (found := vocabulary.role(cell))]
         score = len(set(roles)), "date" in roles, len(cells)
-        if best is None or (score > best[0] and (roles or vocabulary.units)):
+        if (roles or vocabulary.units) and (best is None or score > best[0]):
             best = score, place
     if best is None:
         return None
@@ -138,13 +138,13 @@ def _split_names(header: Header) -> Header:
 
 def _holds_data(cells: Sequence[str], vocabulary: Vocabulary) -> bool:
     """Whether a row has dates or fractions. Tickers may be digits, and dates may run across."""
-    few = cells[:20]
+    few = [cell for cell in cells if cell][:20]
     dates = sum(map(is_date, few))
     if dates >= max(3, len(few) - 2):
         return False
     if dates or any(_FIGURE.fullmatch(cell) and not cell.lstrip("'").isdigit() for cell in few):
         return True
-    return few[0].isdigit() and not any(map(vocabulary.role, cells))
+    return cells[0].isdigit() and not any(map(vocabulary.role, cells))
 
 
 def _continues(cells: Sequence[str], vocabulary: Vocabulary) -> bool:

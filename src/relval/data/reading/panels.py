@@ -136,7 +136,7 @@ def _wide(
         values = _values(sheet, role, places)
         asset = np.array([place_of[names[place]] for place in places])
         if len(day) == len(times) and np.array_equal(asset, np.arange(len(assets))):
-            fields[role] = values if (np.diff(day) > 0).all() else values[np.argsort(day)]
+            fields[role] = values if (day[1:] > day[:-1]).all() else values[np.argsort(day)]
         else:
             fields[role] = _spread(sheet, role, places, values, (day, asset), (times, assets))
     if not owners and _looks_like_bars(fields["close"]):
@@ -191,7 +191,7 @@ def _ascending(distinct: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.
     if (distinct[1:] > distinct[:-1]).all():
         return distinct, codes
     values, places = np.unique(distinct, return_inverse=True)
-    return values, places.astype(np.uint32)[codes]
+    return values, places.astype(np.uint32).take(codes)
 
 
 def _values(sheet: Sheet, role: str, places: Sequence[int]) -> np.ndarray:
@@ -228,9 +228,11 @@ def _spread(
     (day, asset), (times, assets) = codes, axes
     if day.ndim == 1:
         day, asset = day[:, None], asset.reshape(-1, len(places))
-    cells = (day.astype(np.uint32) * np.uint32(len(assets)) + asset.astype(np.uint32)).ravel()
+    cells = np.empty(values.shape, np.uint32)
+    np.multiply(day, len(assets), out=cells, casting="unsafe")
+    cells = np.add(cells, asset, out=cells, casting="unsafe").ravel()
     flat, size = values.ravel(), len(times) * len(assets)
-    if (cells[1:] > cells[:-1]).all() and len(cells) == size:
+    if len(cells) == size and (cells[1:] > cells[:-1]).all():
         return flat.reshape(len(times), len(assets))
     given = ~np.isnan(flat)
     chosen = slice(None) if given.all() else given

@@ -105,7 +105,7 @@ class Sheet:
                 pl.any_horizontal(pl.all().is_not_null())
             )
             self.keep(filled.to_series(), "blank rows")
-        if all(column.dtype == pl.String for column in self.frame):
+        if self[key].dtype == pl.String:
             self.keep(self[key].ne_missing(self.header.names[key] or "\0"), "repeated headers")
         if key not in self.header.text or "date" in self.header.vocabulary.roles:
             last = self._last_data_row(key)
@@ -212,7 +212,7 @@ class Sheet:
             cell = self[key][index]
             if cell is not None and (not isinstance(cell, str) or is_date(cell)):
                 return index
-            if cell and re.search(r"\d", cell):
+            if cell and re.match(r"\W*\d", cell):
                 cells = pl.Series([str(each) for each in self.frame.row(index)])
                 if is_number(cells).any():
                     return index
