@@ -76,9 +76,9 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
     """A file of an index's closes, to show beside the results."""
     risk: Annotated[float, Range(0, 1, strict=True)] = 0.05
     """learned: the annual volatility to aim for; if long-only, the tracking error."""
-    horizon_days: Annotated[float, Range(0.5, 10)] = 3.0
+    horizon_days: Annotated[float, Range(0.5, 10)] = 2.0
     """learned: the half-life, in days from the fill, of the returns that it forecasts."""
-    patience: NonNegative = 0.17
+    patience: NonNegative = 0.3
     """learned: the share of a trade's cost that one day's forecast gain must cover."""
     memory: Annotated[int, Range(160)] = 2520
     """learned: the most days that its forecaster learns from."""
