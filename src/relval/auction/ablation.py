@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,7 @@ class _Bench:
         columns = np.flatnonzero(np.isin(self.owners, groups))
         train, valid = narrowed(self.train, columns), narrowed(self.valid, columns)
         blend = Blend.trial(train, self.owners[columns], self.settings, self.settings.seed)
+        blend = replace(blend, trusted=True)  # or one variant's switch to zero would swamp the rest
         return np.array(
             [np.abs(b.targets - blend.predict(b.features(), b.stocks)).mean() for b in valid]
         )

@@ -100,8 +100,10 @@ def _notes(last: Mapping[str, Mapping[str, Any]], headline: str) -> list[str]:
             "--weights FILE supplies them."
         )
         notes.append(fit["index"]["statement"] + ("" if fit["weights"] else without))
-    if last.get(headline, {}).get("trust") == 0:
-        notes.append(f"{headline} did not beat zero on its own validation days, so it forecasts 0.")
+    if last.get(headline, {}).get("trusted") is False:
+        notes.append(
+            f"{headline} showed no edge on the last days of its past, so it forecasts zero."
+        )
     return notes
 
 
@@ -119,4 +121,4 @@ def _folds(
         for fold, fit in zip(walked.folds, details, strict=True)
     ]
     schema = {"model": pl.String, "cutoff": pl.Int64, "rows": pl.Int64, "trees": pl.Int64}
-    return pl.DataFrame(rows, schema | {"trust": pl.Float64, "index_known": pl.Boolean})
+    return pl.DataFrame(rows, schema | {"trusted": pl.Boolean, "index_known": pl.Boolean})

@@ -1,10 +1,10 @@
 """The headline's learner: a line, and trees on what it leaves, in units of each row's risk.
 
-    forecast = trust * (line + size * trees)
+    forecast = line + size * trees
 
 `size` is the expected absolute target. Dividing by it lets calm and wild stocks teach the same
 trees, and weighting each row by it keeps the loss the absolute error. The last days of the past
-choose the number of trees and `trust`, which falls to zero where there is nothing to find.
+choose the number of trees. If the model can't beat zero on them, it forecasts zero.
 """
 
 import functools
@@ -23,6 +23,7 @@ from relval.store import storable
 
 _WATCHED_SHARE = 0.15
 _UNWATCHED_TREES = 50
+_EVIDENCE = 2.5  # standard errors
 _POOLING_ROWS = 3000
 _LINE_ROWS, _SIZE_ROWS = 1_000_000, 100_000
 
@@ -85,28 +86,28 @@ class Blend:
 
     base: Base
     trees: Trees
-    trust: float = 1.0
+    trusted: bool = True
 
     @classmethod
     def fit(cls, past: Sequence[Batch], owners: np.ndarray, settings: Boosting, seed: int) -> Self:
-        """Choose the trees and the trust on the last days, and then fit on all of them."""
+        """Try the model on the last days, and then fit it on all of them."""
         if len(past) < 2:
             few = replace(settings, trees=min(settings.trees, _UNWATCHED_TREES))
             return cls._grown(past, (), owners, few, seed)
         trial = cls.trial(past, owners, settings, seed)
         chosen = replace(settings, trees=trial.trees.count)
-        return replace(cls._grown(past, (), owners, chosen, seed), trust=trial.trust)
+        return cls._grown(past, (), owners, chosen, seed) if trial.trusted else trial
 
     @classmethod
     def trial(
         cls, past: Sequence[Batch], owners: np.ndarray, settings: Boosting, seed: int
     ) -> Self:
-        """Fit on all but the last days, and choose the trees and the trust on those."""
+        """Fit on all but the last days, which stop the trees and decide whether it is trusted."""
         cut = len(past) - math.ceil(_WATCHED_SHARE * len(past))
         watch = past[cut:]
         grown = cls._grown(past[:cut], watch, owners, settings, seed)
-        forecasts = np.concatenate([grown.predict(b.features(), b.stocks) for b in watch])
-        return replace(grown, trust=_trust(forecasts, np.concatenate([b.targets for b in watch])))
+        forecasts = [grown.predict(batch.features(), batch.stocks) for batch in watch]
+        return replace(grown, trusted=beats_zero(forecasts, watch))
 
     @classmethod
     def _grown(
@@ -124,8 +125,10 @@ class Blend:
 
     def predict(self, features: np.ndarray, stocks: np.ndarray) -> np.ndarray:
         """Forecasts for float32 (columns, rows)."""
+        if not self.trusted:
+            return np.zeros(len(stocks))
         line, size = self.base.predict(features, stocks)
-        return self.trust * (line + size * self.trees.predict(_extended(features, line, size)))
+        return line + size * self.trees.predict(_extended(features, line, size))
 
 
 def boosting(settings: Boosting, train: Sequence[Batch], seed: int) -> dict[str, Any]:
@@ -149,10 +152,17 @@ def boosting(settings: Boosting, train: Sequence[Batch], seed: int) -> dict[str,
     }
 
 
-def _trust(forecasts: np.ndarray, targets: np.ndarray) -> float:
-    """The multiple of the forecasts, from 0 to 1, with the least absolute error."""
-    multiples = np.linspace(0, 1, 21)
-    return float(min(multiples, key=lambda c: np.abs(targets - c * forecasts).sum()))
+def beats_zero(forecasts: Sequence[np.ndarray], watch: Sequence[Batch]) -> bool:
+    """Whether the forecasts have a lower absolute error than zero, and not by luck.
+
+    Moving from zero towards them, the error falls at the rate Σ forecast · sign(target). That must
+    stand clear of its standard error, for which each stock's day is one draw: its targets overlap.
+    """
+    gain, rates = 0.0, []
+    for made, batch in zip(forecasts, watch, strict=True):
+        gain += (np.abs(batch.targets) - np.abs(batch.targets - made)).sum()
+        rates += [*np.bincount(np.unique_inverse(batch.stocks)[1], made * np.sign(batch.targets))]
+    return bool(gain > 0 and np.sum(rates) > _EVIDENCE * np.linalg.norm(rates))
 
 
 def _extended(features: np.ndarray, line: np.ndarray, size: np.ndarray) -> np.ndarray:

@@ -76,7 +76,7 @@ class AuctionModel:
         else:
             learner = blend = Blend.fit(train, recipe.owners, settings, seed)
             owners = np.append(recipe.owners, ["linear", "risk"])  # the line, and the size
-            details = {"trust": blend.trust, **_about(blend.trees, owners)}
+            details = {"trusted": blend.trusted, **_about(blend.trees, owners)}
         neutral = settings.neutral == "auto"
         return _forecaster(past, method, recipe, learner, train, neutral=neutral, **details)
 

@@ -23,7 +23,7 @@ WRITEUP_GROUPS = (
     "book", "pairs", "triplets", "pressure", "moments", "lags", "rolling", "clock", "stock",
 )  # fmt: skip
 EXTRA_GROUPS = ("linear", "risk", "flow", "phase", "cross", "revealed")
-HEADLINE_GROUPS = ("raw", "linear", "risk", "flow", "phase", "cross")
+HEADLINE_GROUPS = ("linear", "risk", "flow", "phase", "cross")
 
 
 @runtime_checkable
