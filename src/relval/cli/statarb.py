@@ -1,20 +1,13 @@
 """``relval statarb``."""
 
-from pathlib import Path
-from typing import Annotated
-
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from relval import statarb
-from relval.cli.flags import Flat, Json, with_folder
+from relval.cli.flags import Flat, Json, Prices, with_folder
 from relval.cli.output import show_result
 from relval.statarb.settings import ReplicateSettings, RunSettings
 
 app = App(name="statarb", help="Stat-arb: a stock against a twin built from the whole market.")
-
-Prices = Annotated[
-    Path, Parameter(help="Daily closes: a file, or a folder of one for each ticker.")
-]
 
 
 @app.command

@@ -81,14 +81,16 @@ def _undone(own: np.ndarray, settings: PriceSimulation) -> np.ndarray:
 def _curved(
     curve: np.random.Generator, hidden: np.random.Generator, stocks: int, settings: PriceSimulation
 ) -> np.ndarray:
-    """A hidden normal factor in a plane: each stock follows a line through it, plus a wave.
+    """One hidden normal factor, which each stock follows along a line plus a wave of its own.
 
-    The waves differ too much for other stocks to span them, so only a twin that bends can follow.
-    The response is odd, so prices stay martingales.
+    A linear twin needs a factor for each shape of wave, where one that bends needs just the one.
+    The mean of each wave is taken off, so that prices stay martingales.
     """
-    angles = curve.uniform(0, 2 * np.pi, stocks)
-    along = hidden.standard_normal((settings.days, 2)) @ np.array([np.cos(angles), np.sin(angles)])
-    return settings.nonlinear * _OWN * (along + np.sin(3 * along))
+    slope = curve.choice([-1, 1], stocks)
+    speed, phase = curve.uniform(1, 4, stocks), curve.uniform(0, 2 * np.pi, stocks)
+    factor = hidden.standard_normal((settings.days, 1))
+    wave = np.sin(speed * factor + phase) - np.sin(phase) * np.exp(-(speed**2) / 2)
+    return settings.nonlinear * _OWN * (slope * factor + wave)
 
 
 def _spread_factor(shocks: np.ndarray, settings: PriceSimulation) -> np.ndarray:

@@ -1,12 +1,10 @@
 """A user's model with ``fit`` and ``step``. It gives weights, and trades under the same mandate."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from relval.data import Prices, plain_time, simple_returns
 from relval.engine import Custom, CustomFit
-from relval.errors import ModelError, listed
 from relval.statarb.account import Book, Mandate
 from relval.statarb.model import Details, price_limit, window_of
 from relval.statarb.settings import RunSettings
@@ -29,11 +27,7 @@ class OwnFit:
         """Turn the day's weights into orders."""
         own, book = state or (None, self.start)
         output, own = self.fitted.step(own, now)
-        if isinstance(output, Mapping):
-            if unknown := output.keys() - set(now.assets):
-                raise ModelError(f"{self.fitted.name} wants unknown assets: {listed(unknown)}.")
-            output = [output.get(asset, 0.0) for asset in now.assets]
-        weights = self.fitted.numbers(output, len(now.assets), "asset")
+        weights = self.fitted.by_asset(output, now.assets)
         decisions, book = self.mandate.trade(book, now, lambda today: weights, {})
         return decisions, (own, book)
 

@@ -93,7 +93,6 @@ class Protocol:
         if self.twin == "stacked":
             workers = settings.only(Workers)
             return fit_stacked(scaled, self.targets, settings.seed, settings.epochs, workers)
-        path = linear_twin(self.twin, linear.spectrum(scaled), settings)
         if self.twin == "autoencoder":
-            return fit_autoencoder(scaled, path, settings.penalty, settings.seed)
-        return path
+            return fit_autoencoder(scaled, settings.penalty, settings.seed)
+        return linear_twin(self.twin, linear.spectrum(scaled), settings)

@@ -12,7 +12,7 @@ from relval.statarb.twins.autoencoder import fit_autoencoder
 from relval.statarb.twins.linear import Linear, Spectrum
 from relval.statarb.twins.scaling import PRICE_DAYS, PriceScale, past_moves
 from relval.statarb.twins.stacked import fit_stacked
-from relval.statarb.twins.twin import Estimate, Estimator, Twin, TwinState
+from relval.statarb.twins.twin import Estimate, Twin, TwinState
 from relval.statarb.universe import choose_targets, require_universe
 from relval.walkforward import once_per_fold
 
@@ -42,16 +42,13 @@ def fit_twin(past: Prices, name: str, days: int, settings: TwinSettings, seed: i
     if name in ("ridge", "pca"):
         hedge = linear_twin(name, basis, settings)
         return Twin(universe, universe[targets], hedge, hedge)
-    hedge = fit_twin(past, "ridge", days, settings, seed).hedge
-    network: Estimator
     if name == "autoencoder":
-        scaled = past_moves(past).scaled[-days:, universe]
-        network = fit_autoencoder(scaled, hedge, settings.penalty, seed)
-    else:
-        marks = forward_filled(past.closes[:, universe])[-days - PRICE_DAYS :]
-        scaled = PriceScale.trailing(marks).scaled
-        network = fit_stacked(scaled, targets, seed, settings.epochs, Workers())
-    return Twin(universe, universe[targets], network, hedge)
+        ours = fit_autoencoder(past_moves(past).scaled[-days:, universe], settings.penalty, seed)
+        return Twin(universe, universe[targets], ours, ours.path)
+    marks = forward_filled(past.closes[:, universe])[-days - PRICE_DAYS :]
+    scaled = PriceScale.trailing(marks).scaled
+    networks = fit_stacked(scaled, targets, seed, settings.epochs, Workers())
+    return Twin(universe, universe[targets], networks, linear_twin(name, basis, settings))
 
 
 @once_per_fold

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import optax
 
 Loss = Callable[[Any, Any, Any, Any], Any]
-"""``loss(jnp, weights, batch, noise)``: a batch is some rows of each of the data's arrays."""
+"""``loss(jnp, weights, batch, columns)``: a batch is some rows of each of the data's arrays."""
 
 
 def descend(
@@ -25,7 +25,7 @@ def descend(
     batches: np.ndarray,
     *,
     rate: float,
-    noise: np.ndarray | None = None,
+    columns: np.ndarray | None = None,
 ) -> Any:
     """Minimise `loss` by Adam, with a rate that falls to zero along a cosine.
 
@@ -34,24 +34,23 @@ def descend(
     weights : a tree of arrays to start from. The result is one like it, in numpy.
     data : arrays with a row for each day.
     batches : (steps, size) the rows of each step.
-    noise : a table of random draws, from which each step takes the next `size` rows.
+    columns : (steps, count) the columns that each step scores, for a loss that samples them.
     """
     single = functools.partial(np.asarray, dtype=np.float32)
-    noise = np.zeros((1, 1)) if noise is None else noise
-    arrays = jax.tree.map(single, (weights, data, noise, rate))
-    return jax.tree.map(np.array, _descend(loss, batches, *arrays))
+    arrays = jax.tree.map(single, (weights, data, rate))
+    return jax.tree.map(np.array, _descend(loss, batches, columns, *arrays))
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _descend(loss: Loss, batches: Any, weights: Any, data: Any, noise: Any, rate: Any) -> Any:
-    steps, size = batches.shape
+def _descend(loss: Loss, batches: Any, columns: Any, weights: Any, data: Any, rate: Any) -> Any:
+    steps = len(batches)
     adam = optax.adam(optax.cosine_decay_schedule(rate, steps))
 
     def update(step: Any, carried: Any) -> Any:
         weights, moments = carried
         batch = tuple(array[batches[step]] for array in data)
-        draws = noise[(step * size + jnp.arange(size)) % len(noise)]
-        gradient = jax.grad(loss, argnums=1)(jnp, weights, batch, draws)
+        scored = None if columns is None else columns[step]
+        gradient = jax.grad(loss, argnums=1)(jnp, weights, batch, scored)
         change, moments = adam.update(gradient, moments)
         return optax.apply_updates(weights, change), moments
 
