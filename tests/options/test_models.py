@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from relval.options import black_scholes, implied_vol, run, simulate
+from relval.options import black_scholes, heston_price, implied_vol, run, simulate
 from relval.options.models import correction
 from relval.options.models.arbitrage import without_arbitrage
 from relval.options.models.closes import close, spot_move
@@ -31,6 +31,15 @@ def exact():
 def test_the_surface_fits_a_smooth_market(exact):
     day = Chain.of(history(exact))
     assert fit_surface(day).forecast(day).price == pytest.approx(day.price, abs=0.01)  # spot 100
+
+
+def test_the_surface_fits_an_index_with_a_steep_skew():
+    chain = simulate(days=1, noise=0, assets=40).with_columns(strike=pl.col("strike") ** 3 / 1e4)
+    years = (chain["expiry"] - chain["date"]).dt.total_days() / 365
+    model = {"v0": 0.03, "kappa": 2, "theta": 0.04, "sigma": 0.8, "rho": -0.75}
+    price = heston_price(100, chain["strike"], years, 0.03, call=chain["type"] == "call", **model)
+    day = Chain.of(history(chain.with_columns(price=price).filter(price > 0.01)))
+    assert np.mean((fit_surface(day).forecast(day).price - day.price) ** 2) < 0.01**2
 
 
 def test_the_forward_is_found_from_calls_alone():

@@ -206,7 +206,7 @@ def test_your_own_models_get_the_same_days(quotes):
     assert len({own["rows"] for own in result.models.values()}) == 1
     assert result.models["LinearRegression"]["r2"] > 0.8
     assert result.forecasts["predicted"].min() == 0
-    assert "Intrinsic gave" in notes(result)
+    assert "of Intrinsic's" in notes(result)
 
 
 def test_your_own_model_must_price_every_quote(quotes):

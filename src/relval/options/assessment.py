@@ -112,5 +112,6 @@ def _troubles(fits: pl.DataFrame) -> Iterator[str]:
             yield note
         if replaced := own.filter(~_FAILED)["replaced"].sum():
             yield f"{name} had no price for {replaced:,} quotes, and was given {BASELINE}'s."
-        if floored := own["floored"].sum():
-            yield f"{name} gave {floored:,} negative prices, which were raised to zero."
+    floored = fits.group_by("model", maintain_order=True).agg(pl.col("floored").sum())
+    if counts := [f"{count:,} of {name}'s" for name, count in floored.iter_rows() if count]:
+        yield f"Negative prices were raised to zero: {listed(counts, 20)}."

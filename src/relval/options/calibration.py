@@ -15,7 +15,7 @@ from relval.options import exhibits
 from relval.options.models.paper import Calibrated, calibrated
 from relval.options.pricing.fitting import at_limits
 from relval.options.pricing.heston import Parameters
-from relval.options.quotes import KEYS, Chain, days_up_to, read_history
+from relval.options.quotes import KEYS, Chain, read_days
 from relval.options.settings import CalibrateSettings
 from relval.report import Figure, View, charts
 
@@ -65,8 +65,8 @@ def calibrate(
 
 
 def _calibrate(source: Source, settings: CalibrateSettings) -> Calibration:
-    history, origin = read_history(source, settings)
-    rows = days_up_to(history, settings.end, settings.window or (1 if settings.end else None))
+    count = settings.window or (1 if settings.end else None)
+    rows, origin = read_days(source, settings, settings.end, count)
     chain, name = Chain.of(rows), settings.model
     sound = chain.sound()
     fits = {each: calibrated(sound, each) for each in dict.fromkeys([name, "bs"])}

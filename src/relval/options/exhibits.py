@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from relval.data import Rows
+from relval.errors import listed
 from relval.evaluation import errors_by
 from relval.options.models.effects import EFFECTS
 from relval.options.models.recipes import BASELINE, HEADLINE
@@ -14,7 +16,7 @@ from relval.options.pricing.implied import implied
 from relval.options.quotes import YEAR, Chain
 from relval.report import Figure, View, charts, label
 
-_LOG = {"yaxis": {"type": "log", "exponentformat": "e", "dtick": 1}}
+LOG_SCALE: dict[str, Any] = {"yaxis": {"type": "log", "tickformat": ".0e", "dtick": "D2"}}
 _MOST_SMILES = 5
 
 
@@ -74,13 +76,15 @@ def breakdowns(quotes: Chain, forecasts: pl.DataFrame) -> tuple[list[Figure], li
     for title, (axis, values, edges) in cuts.items():
         band = np.tile(np.searchsorted(edges, values), len(names))
         errors = errors_by(forecasts.with_columns(band=band), "band")
-        table = errors.pivot("model", index=["band", "rows"], values="mse").sort("band")
-        bands = _bands(edges)[table["band"].to_numpy()]
-        bars = [charts.bars(bands, table[name], name) for name in names]
-        caption = "The MSE over all the quotes in each band."
-        figures.append(Figure(f"Errors by {title}", caption, bars, x=axis, y="MSE", layout=_LOG))
-        frame = table.select(pl.Series(axis, bands), "rows", *names)
-        views.append(View(f"MSE by {title}", caption, frame))
+        own = [errors.filter(model=name) for name in names]
+        bands, counts = _bands(edges)[own[0]["band"].to_numpy()], own[0]["rows"]
+        bars = [charts.bars(bands, each["rmse"], each["model"][0]) for each in own]
+        figures.append(Figure(f"Errors by {title}", "Over all the days.", bars, x=axis, y="RMSE"))
+        rows = [
+            {"model": each["model"][0]} | dict(zip(bands, each["mse"], strict=True)) for each in own
+        ]
+        caption = f"By {axis}. The bands hold {listed(f'{count:,}' for count in counts)} quotes."
+        views.append(View.of(f"MSE by {title}", caption, rows))
     return figures, views
 
 
@@ -104,11 +108,14 @@ def _lead(daily: pl.DataFrame, headline: str) -> Figure:
 
 
 def _daily(daily: pl.DataFrame, names: Sequence[str]) -> Figure:
-    parts = daily.partition_by("model", as_dict=True)
+    """The first model is drawn last, on top of the others."""
     lines = [
-        charts.line(parts[name,]["date"], parts[name,]["mse"], name, width=1) for name in names
+        charts.line(own["date"], own["mse"], name, width=1, color=colour)
+        for name, colour in zip(names, itertools.cycle(charts.PALETTE))
+        for own in [daily.filter(model=name)]
     ]
-    return Figure("Error by day", "On a log scale.", lines, y="MSE", layout=_LOG)
+    layout = LOG_SCALE | {"legend": {"traceorder": "reversed"}}
+    return Figure("Error by day", "On a log scale.", lines[::-1], y="MSE", layout=layout)
 
 
 def _weights(fits: pl.DataFrame) -> Figure:

@@ -10,6 +10,7 @@ import polars as pl
 from relval.engine import Result
 from relval.evaluation import compare, errors_by
 from relval.options.assessment import MEASURES
+from relval.options.exhibits import LOG_SCALE
 from relval.options.models.paper import NETWORKS
 from relval.options.models.recipes import PAPER
 from relval.report import Figure, View, charts
@@ -182,7 +183,7 @@ def _by_round(rounds: Mapping[str, Any]) -> Figure:
         x="round",
         y="MSE",
         wide=True,
-        layout={"yaxis": {"type": "log", "exponentformat": "e", "dtick": 1}},
+        layout=LOG_SCALE,
     )
 
 
@@ -207,5 +208,5 @@ def _seeds(by_seed: Mapping[int, Models]) -> tuple[pl.DataFrame, View, Figure]:
         "For the first window and horizon. Where ranges overlap, the seed decides the ranking."
     )
     dots = [charts.dots(table["model"], table["mse"], opacity=0.6, size=8)]
-    figure = Figure(title, caption, dots, y="MSE", wide=True, layout={"yaxis": {"type": "log"}})
+    figure = Figure(title, caption, dots, y="MSE", wide=True, layout=LOG_SCALE)
     return table, View(title, caption, summary, printed=True), figure

@@ -33,6 +33,26 @@ def read_history(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]
     quote outside its bounds at that forward has no ``iv``; it is kept, and counted in a note.
     Where the file has no spot, that too comes from parity, and is then a label.
     """
+    return _with_vols(*_read(source, settings))
+
+
+def read_days(
+    source: Source, settings: QuoteSettings, end: str | None, count: int | None
+) -> tuple[Rows, Origin]:
+    """As `read_history`, for the last `count` days up to ``--end``; with no count, all of them."""
+    history, origin = _read(source, settings)
+    times = history.times
+    stop = len(times) if end is None else position(times, end, "--end", after=True)
+    if stop == 0:
+        raise DataError(f"--end {end} is before the first quote, on {times[0]}.")
+    if count is not None and count > stop:
+        raise DataError(
+            f"--window {count} needs that many days up to {times[stop - 1]}, and there are {stop}."
+        )
+    return _with_vols(history.past(stop - (count or stop), stop), origin)
+
+
+def _read(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]:
     frame, origin = read_quotes(source, settings)
     days = (pl.col("expiry") - pl.col("date")).dt.total_days()
     frame = frame.with_columns(maturity=days / YEAR)
@@ -43,41 +63,28 @@ def read_history(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]
     frame = with_forwards(frame, spotless=spotless)
     unpaired = "quotes on days with no spot, and no call and put at one strike"
     frame, origin = _keeping(frame, origin, pl.col("forward") > 0, unpaired, "Give --spot.")
+    if spotless:
+        origin = origin.adding(notes=["The file has no spot, so it is taken from put-call parity."])
     if settings.exercise == "american":
         above = pl.col("strike") >= (pl.col("forward") if spotless else pl.col("spot"))
         reason = "in-the-money quotes, which early exercise can make dearer"
         frame, origin = _keeping(frame, origin, above == _IS_CALL, reason, "Check the spot.")
         origin = origin.adding(notes=["American exercise: only out-of-the-money quotes are used."])
+    return Rows.from_frame(frame, "date", (*LABELS, "spot") if spotless else LABELS), origin
 
-    rows = Rows.from_frame(frame, "date", (*LABELS, "spot") if spotless else LABELS)
+
+def _with_vols(rows: Rows, origin: Origin) -> tuple[Rows, Origin]:
     terms = Chain.of(rows).terms
     vols = implied(terms, rows["price"])
     under = int(np.sum(np.isnan(vols) & (rows["price"] < terms.floor)))
     counts = {"under their lower": under, "over their upper": int(np.isnan(vols).sum()) - under}
     notes = [
         f"{count:,} of {len(rows):,} quotes are {side} bound, and have no implied volatility. "
-        "They are priced and scored like the rest, but only the surface, which gives a wild quote "
-        "no weight, is fitted to them."
+        "They are still priced and scored, but only robust fits see them."
         for side, count in counts.items()
         if count
     ]
-    if spotless:
-        notes.append("The file has no spot, so it is taken from put-call parity.")
-    history = Rows(rows.times, rows.bounds, {**rows.columns, "iv": vols}, rows.labels)
-    return history, origin.adding(notes=notes)
-
-
-def days_up_to(history: Rows, end: str | None, count: int | None) -> Rows:
-    """The last `count` days up to ``--end``; with no count, all of them."""
-    times = history.times
-    stop = len(times) if end is None else position(times, end, "--end", after=True)
-    if stop == 0:
-        raise DataError(f"--end {end} is before the first quote, on {times[0]}.")
-    if count is not None and count > stop:
-        raise DataError(
-            f"--window {count} needs that many days up to {times[stop - 1]}, and there are {stop}."
-        )
-    return history.past(stop - (count or stop), stop)
+    return replace(rows, columns={**rows.columns, "iv": vols}), origin.adding(notes=notes)
 
 
 @dataclass(frozen=True, eq=False)

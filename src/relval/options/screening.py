@@ -10,7 +10,8 @@ from relval.data import Rows, Source
 from relval.errors import DataError
 from relval.options.models.smiles import fit_surface, quote_noise
 from relval.options.pricing.black import sensitivities
-from relval.options.quotes import KEYS, Chain, days_up_to, read_history, with_forwards
+from relval.options.pricing.implied import implied
+from relval.options.quotes import KEYS, Chain, read_days, with_forwards
 from relval.options.settings import ScreenSettings
 from relval.walkforward import steady_blas
 
@@ -48,8 +49,7 @@ def screen(
     ('2015-03-06-call0', 'rich')
     """
     settings = ScreenSettings.of(settings, changes)
-    history, origin = read_history(quotes, settings)
-    rows = days_up_to(history, settings.end, 1)
+    rows, origin = read_days(quotes, settings, settings.end, 1)
     day = Chain.of(rows)
     if (count := int(np.sum(day.iv > 0))) < FEWEST_QUOTES:
         raise DataError(
@@ -58,12 +58,14 @@ def screen(
         )
     with steady_blas():
         fair, vol, forward, noise = _left_out(rows, day, settings.exercise == "european")
-    greeks = sensitivities(day.on_forward(forward).terms, vol, day.spot)._asdict()
+    terms = day.on_forward(forward).terms
+    vols = {"iv": pl.Series(implied(terms, day.price), nan_to_null=True), "fair_iv": vol}
+    greeks = sensitivities(terms, vol, day.spot)._asdict()
     rich, cheap = pl.col("bid") - pl.col("fair_value"), pl.col("fair_value") - pl.col("ask")
     flag = pl.when(rich > 0).then(pl.lit("rich")).when(cheap > 0).then(pl.lit("cheap"))
     table = (
         rows.frame()
-        .with_columns(fair_value=fair, z=(day.price - fair) / noise, fair_iv=vol, **greeks)
+        .with_columns(fair_value=fair, z=(day.price - fair) / noise, **vols, **greeks)
         .with_columns(flag=flag, edge=pl.when(rich > 0).then(rich).when(cheap > 0).then(cheap))
         .sort(pl.col("flag").is_not_null(), pl.col("z").abs(), descending=True, maintain_order=True)
     )

@@ -1,12 +1,13 @@
 """A smooth volatility surface and implied forwards, fitted to one day's prices.
 
-Each expiry has a forward, and a log volatility that is a quartic in bounded moneyness::
+Each expiry has a forward, and a log volatility that is a polynomial in bounded moneyness::
 
-    ln vol = a0 + a1 u + ... + a4 u^4,        u = REACH tanh(ln(K / F) / (REACH width sqrt(T)))
+    ln vol = a0 + a1 u + ... + a8 u^8,        u = REACH tanh(ln(K / F) / (REACH width sqrt(T)))
 
-so the wings level off. A Gaussian prior ties neighbouring expiries together, which is what finds
-the forward from calls alone, and keeps a thin expiry sane. Quotes far from the fit are given less
-weight, as under Student's t, so that a bad one moves nothing.
+so the wings level off. A Gaussian prior holds the higher terms near zero until many precise quotes
+call for them. It also ties neighbouring expiries together, which is what finds the forward from
+calls alone, and keeps a thin expiry sane. Quotes far from the fit are given less weight, as under
+Student's t, so that a bad one moves nothing.
 """
 
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from relval.options.quotes import Chain
 from relval.store import storable
 
 REACH = 4.0
-_SHAPE_SD = np.array([0.5, 0.15, 0.05, 0.01, 0.002])
+_SHAPE_SD = np.array([0.5, 0.15, 0.05, 0.02, 0.008, 0.003, 0.001, 0.0003, 0.0001])
 _LOG_VOL = np.log([1e-3, 10.0])
 _FREEDOM = 4.0
 _ABSURD = 40.0
@@ -51,7 +52,7 @@ class Surface:
     ----------
     expiry : (expiries,) ascending.
     excess : (expiries,) the annual rate at which the forward outgrows the spot and its carry.
-    shape : (expiries, 5) the coefficients of each smile.
+    shape : (expiries, terms) the coefficients of each smile.
     width : the volatility that scales moneyness.
     noise : the SD of a typical quote about the surface, as a share of the spot.
     """
@@ -115,7 +116,7 @@ def student_trust(errors: np.ndarray) -> np.ndarray:
 
 
 def _value(terms: Terms, shape: np.ndarray, width: float) -> Valuation:
-    """`shape` is (5, options)."""
+    """`shape` is (terms, options)."""
     scale = width * np.sqrt(terms.maturity)
     u = REACH * np.tanh(np.log(terms.strike / terms.forward) / (REACH * scale))
     level, slope = shape[-1], np.zeros(len(u))
@@ -136,7 +137,7 @@ class _Errors:
         self.trust = np.ones(len(day))
 
     def parameters(self, weights: np.ndarray) -> np.ndarray:
-        """(6, expiries): the shift of the log forward, and the smile's coefficients."""
+        """(1 + terms, expiries): the shift of the log forward, and the smile's coefficients."""
         parameters = (self.root @ weights).reshape(-1, len(self.firsts))
         parameters[1] += np.log(self.width)
         return parameters
@@ -173,7 +174,7 @@ class _Errors:
 
 
 def _prior_root(maturity: np.ndarray) -> np.ndarray:
-    """A square root of the prior covariance of the (6, expiries) parameters, flattened."""
+    """A square root of the prior covariance of the parameters, flattened."""
     count = len(maturity)
     alike = np.exp(-np.abs(np.subtract.outer(np.log(maturity), np.log(maturity))) / 4)
     alike += 1e-6 * np.eye(count)

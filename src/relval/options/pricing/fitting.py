@@ -13,6 +13,8 @@ from relval.options.pricing.implied import implied
 _LOW = np.array([1e-6, 1e-3, 1e-8, 1e-3, -0.999])
 _HIGH = np.array([25.0, 100.0, 500.0, 20.0, 0.999])
 _SEARCH_TOLERANCE = 1e-6
+_STARTS = ((2.0, 2.0, -0.3), (20.0, 8.0, 0.0))
+"""kappa, sigma over the volatility, and rho. The second is for when the first ends at a limit."""
 
 
 def fit_black(terms: Terms, prices: np.ndarray) -> tuple[float, bool]:
@@ -41,11 +43,15 @@ def fit_heston(terms: Terms, prices: np.ndarray) -> tuple[Parameters, bool]:
         values[2] -= model.theta * values[3]
         return Misfit.of(values[0] - prices, lambda: values[1:])
 
-    vol = typical_vol(terms, prices)
-    start = np.clip([vol**2, 2.0, 2 * vol**2, 2 * vol, -0.3], _LOW, _HIGH)
-    descent = Descent(misfit, start, len(prices), bounds=(_LOW, _HIGH))
-    converged = descent.converge(1e-7, most=200)
-    return _parameters(descent.weights), converged
+    vol, searches = typical_vol(terms, prices), []
+    for kappa, sigma, rho in _STARTS:
+        start = np.clip([vol**2, kappa, kappa * vol**2, sigma * vol, rho], _LOW, _HIGH)
+        descent = Descent(misfit, start, len(prices), bounds=(_LOW, _HIGH))
+        converged = descent.converge(1e-7, most=200)
+        searches.append((descent.at.error, _parameters(descent.weights), converged))
+        if converged and not at_limits(searches[-1][1]):
+            break
+    return min(searches)[1:]
 
 
 def at_limits(model: Parameters) -> list[str]:
