@@ -264,13 +264,17 @@ def test_lookups(saved):
         "T",
     ]
     assert read_lookup(saved("Symbol\nNA\n"), key="asset")["asset"].to_list() == ["NA"]
-    holdings = saved("My account\n\nSymbol;Quantity\n000001;1.200,5\nNA;-30\n")
+    holdings = saved("My account\n\nSymbol;Quantity\n000001;1.200,5\nNA;-30\nTotal;1.170,5\n")
     assert read_lookup(holdings, key="asset", value="shares").rows() == [
         ("000001", 1200.5),
         ("NA", -30),
     ]
     assert read_lookup(saved("asset,shares\n"), key="asset", value="shares").is_empty()
-    for text, message in (("A,ten\n", "row 2.*'ten'"), ("A,1\nA,2\n", "row 3.*listed twice")):
+    for text, message in (
+        ("A,ten\n", "row 2.*'ten'"),
+        ("A,1\nA,2\n", "row 3.*listed twice"),
+        ("A,1\nB,\n", "row 3.*blank"),
+    ):
         with pytest.raises(DataError, match=message):
             read_lookup(saved("asset,shares\n" + text), key="asset", value="shares")
 

@@ -1,5 +1,6 @@
 """The tree of commands, and how errors become an exit status."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import Annotated, NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from relval.api.studies import STUDIES
+from relval.cli import tools
 from relval.cli.config import from_toml
 from relval.errors import LeakError, RelvalError
 
@@ -16,7 +18,7 @@ app = App(
     name="relval",
     help="Relative-value research that cannot see the future: each result stands beside a simple "
     "baseline, after costs, with a plain verdict.\n\nTry: `relval demo`",
-    help_format="markdown",
+    help_format="plaintext",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
     exit_on_error=False,
@@ -25,14 +27,8 @@ app = App(
 for _name, _help in STUDIES.items():
     app.command(f"relval.cli.{_name}:app", name=_name, help=_help)
 app.command("relval.cli.simulate:app", name="simulate", help="Make data whose truth is known.")
-for _name, _help in {
-    "demo": "Run the studies on simulated data, and write their reports.",
-    "inspect": "Show how a file is understood.",
-    "predict": "Tomorrow's output from a saved run.",
-    "audit": "Look for use of the future, in your own code or in a finished run.",
-    "runs": "List and compare the runs in a folder.",
-}.items():
-    app.command(f"relval.cli.tools:{_name}", name=_name, help=_help)
+for _name in ("demo", "inspect", "predict", "audit", "runs"):
+    app.command(getattr(tools, _name))
 
 
 @app.meta.default
@@ -66,4 +62,6 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     """The ``relval`` program."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     sys.exit(run(sys.argv[1:]))

@@ -15,6 +15,9 @@ R = TypeVar("R", bound=Run)
 Flat = Annotated[T, Parameter(name="*")]
 """A dataclass whose fields are flags."""
 
+Prices = Annotated[
+    Path, Parameter(help="Daily closes: a file, or a folder of one for each ticker.")
+]
 Json = Annotated[bool, Parameter(help="Print JSON instead of a table.")]
 
 

@@ -1,21 +1,14 @@
 """``relval pairs``."""
 
-from pathlib import Path
-from typing import Annotated
-
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from relval import pairs
-from relval.cli.flags import Flat, Json, TableOutput, with_folder
+from relval.cli.flags import Flat, Json, Prices, TableOutput, with_folder
 from relval.cli.output import show_result, show_table
 from relval.pairs.settings import BacktestSettings, ForecastSettings, RunSettings, ScanSettings
 from relval.settings import Destination
 
 app = App(name="pairs", help="Pairs trading: a stock against a partner.")
-
-Prices = Annotated[
-    Path, Parameter(help="Daily closes: a file, or a folder of one for each ticker.")
-]
 
 
 @app.command

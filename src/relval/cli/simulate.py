@@ -37,5 +37,5 @@ def prices(
     write_simulation(lambda: stocks.prices(settings), out, overwrite)
 
 
-app.command("relval.cli.options:simulate", name="options", help="Option chains from a known model.")
-app.command("relval.cli.auction:simulate", name="auction", help="Auction rows with a known signal.")
+app.command("relval.cli.options:simulate", name="options")
+app.command("relval.cli.auction:simulate", name="auction")

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from relval.engine.usercode import blaming, code_hash, load_object
-from relval.errors import ModelError
+from relval.engine.usercode import blaming, code_hash, load_object, send_by_value
+from relval.errors import ModelError, listed
 from relval.store import NotStorable, storable
 
 _passed: ContextVar[Mapping[str, "Custom"]] = ContextVar("passed")
@@ -37,6 +37,7 @@ class Custom:
         if inspect.isclass(given) or inspect.isfunction(given):
             with blaming(f"{name}()"):
                 given = given()
+        send_by_value(given)
         if not callable(getattr(given, "fit", None)):
             raise ModelError(
                 f"{name} is not a model: it needs fit(past, seed) and step(state, now), "
@@ -104,6 +105,14 @@ class CustomFit:
         """The regressor's forecasts, one for each row."""
         with blaming(f"{self.name}.predict"):
             return self.numbers(self.fitted.predict(features), len(features), "row")
+
+    def by_asset(self, output: Any, assets: Sequence[str]) -> np.ndarray:
+        """Check an output that is one number for each asset, or a dict of some of them by name."""
+        if isinstance(output, Mapping):
+            if unknown := output.keys() - set(assets):
+                raise ModelError(f"{self.name} wants unknown assets: {listed(unknown)}.")
+            output = [output.get(asset, 0.0) for asset in assets]
+        return self.numbers(output, len(assets), "asset")
 
     def numbers(self, output: Any, count: int, each: str) -> np.ndarray:
         """Check that an output is `count` finite numbers, one for `each` of something."""

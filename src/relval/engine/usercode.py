@@ -3,11 +3,14 @@
 import hashlib
 import inspect
 import runpy
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import cloudpickle
 
 from relval.errors import ModelError, RelvalError, suggest
 from relval.settings import Settings
@@ -34,6 +37,16 @@ def load_object(spec: str) -> tuple[str, Any, str]:
         public = [key for key in names if not key.startswith("_")]
         raise ModelError(f"{file} defines no {name!r}. {suggest(name, public)}")
     return name, names[name], code_hash(Path(file))
+
+
+def send_by_value(code: Any) -> None:
+    """Have a user's own module travel with their object, since a worker may not have its file."""
+    kind = code if inspect.isclass(code) or inspect.isfunction(code) else type(code)
+    module = sys.modules.get(kind.__module__)
+    file = getattr(module, "__file__", None)
+    installed = not file or {"site-packages", "dist-packages"} & set(Path(file).parts)
+    if not (installed or kind.__module__.startswith("relval.")):
+        cloudpickle.register_pickle_by_value(module)
 
 
 def code_hash(code: Any) -> str:

@@ -64,10 +64,10 @@ def _with_caveats(verdict: Verdict, name: str, ledger: Ledger, times: np.ndarray
         )
     net = ledger.equity[-1] - ledger.terms.capital
     at_jumps = ledger.gains[is_jump(ledger.marks)]
-    if net and at_jumps.sum() / net >= 0.5:
+    if net and (share := at_jumps.sum() / net) >= 0.5:
         verdict = verdict.adding(
-            f"This rests on {np.count_nonzero(at_jumps):,} price jumps of over {JUMP - 1:.0%}, "
-            f"which may be splits or bad ticks: they make {at_jumps.sum() / net:.0%} of the result."
+            f"This rests on price jumps of over {JUMP - 1:.0%}, which may be splits or bad ticks "
+            f"({np.count_nonzero(at_jumps):,} in all): they make {share:.0%} of the result."
         )
     if verdict.finding == "edge" and (ledger.held < 0).any():
         rate = ledger.terms.borrow_rate

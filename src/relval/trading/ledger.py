@@ -109,12 +109,12 @@ def settle(closes: Market, orders: Orders, terms: Terms) -> Ledger:
     gross, fees, borrow = book.trip_money[:trips].T
     table = pl.DataFrame(
         {
-            "book": orders.book[opener],
-            "asset": orders.asset[opener],
+            "book": orders.book[opener].astype(np.int64),
+            "asset": orders.asset[opener].astype(np.int64),
             "shares": orders.shares[opener],
-            "opened": orders.day[opener] + 1,
-            "closed": pl.Series(orders.day[closer] + 1).set(is_open, None),
-            "reason": pl.Series(orders.reason[closer]).set(is_open, None),
+            "opened": orders.day[opener].astype(np.int64) + 1,
+            "closed": pl.Series(orders.day[closer] + 1, dtype=pl.Int64).set(is_open, None),
+            "reason": pl.Series(orders.reason[closer], dtype=pl.Int8).set(is_open, None),
             "gross": gross,
             "fees": fees,
             "borrow": borrow,

@@ -1,6 +1,5 @@
 """A user's trading model, whose step returns the shares that it wants."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from relval.data import Prices
 from relval.engine import Custom, CustomFit
-from relval.errors import ModelError, listed
 from relval.store import storable
 from relval.trading.access import recognise_limit
 from relval.trading.decisions import Decisions, Orders
@@ -40,11 +38,7 @@ class TargetFit:
         """Turn the day's targets into orders."""
         untouched, own = (np.ones(len(now.assets), bool), None) if state is None else state
         output, own = self.fitted.step(own, now)
-        if isinstance(output, Mapping):
-            if unknown := output.keys() - set(now.assets):
-                raise ModelError(f"{self.fitted.name} wants unknown assets: {listed(unknown)}.")
-            output = [output.get(asset, 0.0) for asset in now.assets]
-        wanted = self.fitted.numbers(output, len(now.assets), "asset")
+        wanted = self.fitted.by_asset(output, now.assets)
         orders = Orders.from_targets(wanted[None], untouched)
         decisions = Decisions(days=1, orders=orders, wanted=wanted, limit=self.limit)
         return decisions, (untouched & (wanted == 0), own)

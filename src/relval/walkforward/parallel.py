@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal, TypeVar
 
+import cloudpickle
 import joblib
 import threadpoolctl
 
@@ -111,10 +112,16 @@ def _perform_remotely(parcel: Any, index: int, item: Any) -> tuple[int, Any]:
 
 
 class _Parcel:
-    """Keeps Dask from looking inside what it scatters."""
+    """Keeps Dask from looking inside what it scatters, and carries a user's classes by value."""
 
     def __init__(self, task: Any, shared: Any) -> None:
         self.task, self.shared = task, shared
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps((self.task, self.shared))
+
+    def __setstate__(self, state: bytes) -> None:
+        self.task, self.shared = cloudpickle.loads(state)
 
 
 def _on_cluster(

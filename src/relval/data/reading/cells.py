@@ -40,8 +40,12 @@ def as_text(column: pl.Series) -> pl.Series:
     """Names as they were typed, without what spreadsheets add to keep them text. Blank is null."""
     if column.dtype.is_float() and (column.drop_nulls() % 1 == 0).all():
         column = column.cast(pl.Int64, strict=False)
-    text = column.cast(pl.String).str.strip_chars()
-    return text.str.replace(r"""^'|^="(.*)"$""", "$1").replace("", None)
+    text = column.cast(pl.String).str.normalize("NFC")
+    text = text.str.replace_all(r"\x00|\x1b\[[\d;]*m", "").str.strip_chars()
+    text = text.str.replace(r"""^'|^="(.*)"$""", "$1")
+    for formatted_id in (r"^(\d+)\.0$", r"^(\d{1,3})[,.\s](\d{3})[,.\s](\d{3})$"):
+        text = text.str.replace(formatted_id, "$1$2$3")
+    return text.replace("", None)
 
 
 def _hashed(column: pl.Series) -> tuple[pl.Series, np.ndarray]:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from unicodedata import normalize
 
 from relval.errors import DataError
 
@@ -36,7 +37,7 @@ class Blob:
 
 def stem(name: str) -> str:
     """A file's name without its folder and suffixes: the ticker, in a file that doesn't give it."""
-    return _SUFFIX.sub("", PurePath(name).name)
+    return _SUFFIX.sub("", PurePath(normalize("NFC", name)).name)
 
 
 def expand(sources: Sequence[Path]) -> list[Path]:

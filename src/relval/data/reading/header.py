@@ -6,6 +6,7 @@ import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import polars as pl
 
@@ -94,7 +95,7 @@ def header_of(
     names: Sequence[str], others: Sequence[Sequence[str]], vocabulary: Vocabulary, body: int = 0
 ) -> Header:
     """Join a row of names with the `others` around it, which may name the date or the assets."""
-    names = [re.sub(r"^'(?=[=+\-@\d])", "", name.strip()) for name in names]
+    names = [re.sub(r"^'(?=[=+\-@\d])", "", normalize("NFC", name).strip()) for name in names]
     others = [[*row, *[""] * len(names)][: len(names)] for row in others if any(row)]
     header = Header(names, None, body, vocabulary)
     if "close" not in vocabulary.roles:

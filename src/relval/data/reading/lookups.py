@@ -7,6 +7,8 @@ from relval.data.reading.names import TEXT, Vocabulary
 from relval.data.reading.sheet import Sheet
 from relval.settings import FileOptions
 
+_NO_KEY = r"^(?:(?:Grand |Account )?[Tt]otals?:?|[合总總][计計]|รวม|\W+)$"
+
 
 def read_lookup(source: Source, *, key: str, value: str | None = None) -> pl.DataFrame:
     """Read one row for each `key`, with its `value`. A list of assets needs no header.
@@ -28,11 +30,16 @@ def read_lookup(source: Source, *, key: str, value: str | None = None) -> pl.Dat
     def build(sheet: Sheet) -> pl.DataFrame:
         if (place := sheet.place(key)) is not None:
             sheet.trim(place)
+            names = sheet[place].cast(pl.String).str.strip_chars()
+            sheet.keep(~names.str.contains(_NO_KEY).fill_null(False), "totals")
         table = pl.DataFrame({role: column(sheet, role) for role in roles})
         conflicts = ~table[key].is_first_distinct() & table.to_struct().is_first_distinct()
-        for row in (conflicts & table[key].is_not_null()).arg_true():
+        for role in (role for role in roles if role != "sector"):
+            for row in table[role].is_null().arg_true():
+                sheet.refuse(row, sheet.place(role), "it is blank. Fill it, or drop the row")
+        for row in conflicts.arg_true():
             sheet.refuse(row, place, f"{table[key][row]} is listed twice. Keep one row")
-        return table.drop_nulls(key)
+        return table
 
     words = Vocabulary(roles, units=False)
     return pl.concat(load(source, words, FileOptions(), build).parts).unique(maintain_order=True)
