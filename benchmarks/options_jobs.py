@@ -1,5 +1,7 @@
 """The options study's benchmarks, on simulated chains."""
 
+import functools
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ from harness import Case, Job, Peer
 
 from relval import options
 from relval.engine import Result
+from relval.errors import DataWarning
 from relval.options.quotes import Chain, read_history
 from relval.options.settings import QuoteSettings
 
@@ -47,11 +50,12 @@ def heston_price(size: str, folder: Path) -> Case:
         quotes.terms,
         dict(zip(("v0", "kappa", "theta", "sigma", "rho"), model, strict=True)),
     )
+    built = functools.cache(lambda: peers.QuantLibHeston(quotes, model))
     contracts = terms.forward * terms.discount, terms.strike, terms.maturity, quotes.rate
     return Case(
         f"{len(quotes):,} options",
         lambda: options.heston_price(*contracts, call=terms.call, **keywords),
-        peers={"QuantLib": Peer(lambda: peers.QuantLibHeston(quotes, model).prices(), _same)},
+        peers={"QuantLib": Peer(lambda: built().prices(), _same)},
     )
 
 
@@ -99,6 +103,7 @@ def run(size: str, folder: Path) -> Case:
 
 
 def screen(size: str, folder: Path) -> Case:
+    warnings.simplefilter("ignore", DataWarning)
     strikes = int(50 * SCALE[size])
     path = _quotes(folder, 1, strikes)
     return Case(

@@ -9,7 +9,7 @@ from relval.data import fingerprint
 from relval.options.models.smiles import Surface, fit_surface
 from relval.options.quotes import Chain, matched
 
-REMEMBERED = 512
+REMEMBERED = 300
 """How many days are kept. A longer window gives the same result, more slowly."""
 
 
@@ -36,7 +36,8 @@ class Close:
 def close(day: Chain) -> Close:
     """The remembered close with these very quotes, or a new one."""
     arrays = [value for value in vars(day).values() if isinstance(value, np.ndarray)]
-    return _first(Close(fingerprint(*arrays, *day.terms), day))
+    copy = day[np.arange(len(day))]  # a view would keep its whole window in memory
+    return _first(Close(fingerprint(*arrays, *day.terms), copy))
 
 
 def spot_move(spot: float, contract: np.ndarray, strike: np.ndarray, later: Chain) -> float:
