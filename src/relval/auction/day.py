@@ -1,5 +1,6 @@
 """One day's auction as (tick, stock) arrays, and the operations that features are written in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -37,6 +38,8 @@ class ByStock:
 
     def of(self, stocks: np.ndarray) -> np.ndarray:
         """The values of these stocks, joined by key; blank for a stock that isn't here."""
+        if np.array_equal(self.stock_id, stocks):
+            return self.values
         if not len(self.stock_id):
             return np.full((*self.values.shape[:-1], len(stocks)), np.nan)
         place = np.searchsorted(self.stock_id, stocks).clip(max=len(self.stock_id) - 1)
@@ -55,7 +58,7 @@ class Day:
     stock_id : (stocks,) ascending.
     seconds_in_bucket : (ticks, 1)
     present : (ticks, stocks) where there is a row.
-    quotes : (fields, ticks, stocks) the columns, in the order of `FIELDS`.
+    quotes : the columns, in the order of `FIELDS`.
     revealed : (ticks, stocks) the targets of day ``date_id - 1``, all known at second 0.
     target : (ticks, stocks) in basis points. It is None for features, and in a model's `step`.
     weight : (stocks,) the index weights, or None where they aren't known.
@@ -65,7 +68,7 @@ class Day:
     date_id: int
     stock_id: np.ndarray
     present: np.ndarray
-    quotes: np.ndarray
+    quotes: Sequence[np.ndarray]
     revealed: np.ndarray
     seconds_in_bucket: np.ndarray = field(default_factory=lambda: _SECONDS)
     target: np.ndarray | None = None
@@ -85,7 +88,7 @@ class Day:
         return replace(
             self,
             present=self.present[first:stop],
-            quotes=self.quotes[:, first:stop],
+            quotes=[column[first:stop] for column in self.quotes],
             revealed=self.revealed[first:stop],
             seconds_in_bucket=self.seconds_in_bucket[first:stop],
             target=None,
@@ -93,32 +96,32 @@ class Day:
 
     def lag(self, values: np.ndarray, ticks: int = 1) -> np.ndarray:
         """The values so many ticks ago."""
-        if ticks < 0:
-            raise SettingsError(f"A lag of {ticks} ticks would read the future. Give 0 or more.")
-        lagged = np.empty(values.shape)
-        lagged[:ticks], lagged[ticks:] = np.nan, values[: max(len(values) - ticks, 0)]
-        return lagged
+        _, then, out = self._apart(values, ticks)
+        out[ticks:] = then
+        return out
 
     def diff(self, values: np.ndarray, ticks: int = 1) -> np.ndarray:
         """The change over so many ticks."""
-        lagged = self.lag(values, ticks)
-        return np.subtract(values, lagged, out=lagged)
+        now, then, out = self._apart(values, ticks)
+        np.subtract(now, then, out=out[ticks:])
+        return out
 
     def ret(self, values: np.ndarray, ticks: int = 1) -> np.ndarray:
         """The relative change over so many ticks."""
-        lagged = self.lag(values, ticks)
-        return np.subtract(np.divide(values, lagged, out=lagged), 1, out=lagged)
+        now, then, out = self._apart(values, ticks)
+        np.divide(now, then, out=out[ticks:])
+        return np.subtract(out, 1, out=out)
 
     def rolling(self, values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the sample SD of the last so many ticks; blank if any of them is."""
         if ticks < 1:
             raise SettingsError(f"A rolling window needs at least 1 tick, not {ticks}.")
-        return loops.window_moments(self._grid(values), ticks)
+        return loops.window_moments(self.grid(values), ticks)
 
     def running_mean(self, values: np.ndarray, *, by_phase: bool = False) -> np.ndarray:
         """The mean so far today, or so far in this phase, skipping blanks."""
         restart = (self.seconds_in_bucket == PHASES).any(axis=1) & by_phase
-        return loops.running_mean(self._grid(values), restart)
+        return loops.running_mean(self.grid(values), restart)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean across the stocks at each tick, as (ticks, 1)."""
@@ -133,12 +136,24 @@ class Day:
         """Each stock's place among the stocks at its tick, between 0 and 1."""
         return loops.ranks(self._listed(values))
 
-    def _grid(self, values: np.ndarray) -> np.ndarray:
-        """A writable (ticks, stocks) array: one type, so that each loop is compiled once."""
+    def _apart(self, values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The later values, those so many ticks before them, and a grid that starts blank."""
+        if ticks < 0:
+            raise SettingsError(f"A lag of {ticks} ticks would read the future. Give 0 or more.")
         if values.shape != self.present.shape:
-            values = np.broadcast_to(values, self.present.shape)
-        return np.require(values, float, ["C", "W"])
+            values = self.grid(values)
+        out = np.empty(values.shape)
+        out[:ticks] = np.nan
+        return values[ticks:], values[: max(len(values) - ticks, 0)], out
+
+    def grid(self, values: np.ndarray) -> np.ndarray:
+        """Values as a writable float64 (ticks, stocks): one type, so each loop is compiled once."""
+        if values.shape == self.present.shape and values.flags.carray and values.dtype == float:
+            return values
+        grid = np.empty(self.present.shape)
+        grid[:] = values
+        return grid
 
     def _listed(self, values: np.ndarray) -> np.ndarray:
         """Blank the stocks without a row, whose very existence may not be known yet."""
-        return self._grid(np.where(self.present, values, np.nan))
+        return self.grid(np.where(self.present, values, np.nan))

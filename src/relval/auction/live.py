@@ -11,7 +11,7 @@ from relval.auction.day import FIELDS, TICK_SECONDS, TICKS, ByStock, Day
 from relval.auction.fitted import plain_fit
 from relval.auction.groups import Group
 from relval.auction.learning import Learning
-from relval.auction.tape import revealed_to
+from relval.auction.tape import locked, revealed_to
 from relval.auction.ticks import Tick, answer, read_targets, read_tick
 from relval.auction.userfeatures import load_groups
 from relval.data import Source
@@ -112,9 +112,10 @@ class Live:
         if refresh:
             day = replace(day, revealed=revealed_to(day.stock_id, self._targets.get(now.date - 1)))
         places = np.searchsorted(day.stock_id, now.stocks)
-        day.quotes[:, now.number, places], day.present[now.number, places] = now.quotes, True
+        for grid, values in zip((day.present, *day.quotes), (True, *now.quotes), strict=True):
+            grid[now.number, places] = values
         self._day = day
-        return replace(day, quotes=_locked(day.quotes), present=_locked(day.present))
+        return replace(day, quotes=list(map(locked, day.quotes)), present=locked(day.present))
 
 
 def _widened(day: Day | None, now: Tick) -> Day:
@@ -125,13 +126,13 @@ def _widened(day: Day | None, now: Tick) -> Day:
         old = np.searchsorted(stocks, day.stock_id)
         quotes[..., old], present[:, old] = day.quotes, day.present
     revealed = revealed_to(stocks, None)
-    return Day(date_id=now.date, stock_id=stocks, present=present, quotes=quotes, revealed=revealed)
-
-
-def _locked(array: np.ndarray) -> np.ndarray:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+    return Day(
+        date_id=now.date,
+        stock_id=locked(stocks),
+        present=present,
+        quotes=list(quotes),
+        revealed=revealed,
+    )
 
 
 def _warn(text: str) -> None:

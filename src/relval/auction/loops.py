@@ -23,11 +23,68 @@ def narrow(values: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
+def triplet(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """(max - mid) / (mid - min). The middle is picked, not subtracted, so a tie is exactly one."""
+    ticks, stocks = a.shape
+    ratio = np.empty((ticks, stocks))
+    for tick in range(ticks):
+        for stock in range(stocks):
+            x, y, z = a[tick, stock], b[tick, stock], c[tick, stock]
+            low, high = min(x, y), max(x, y)
+            middle = max(low, min(high, z))
+            found = (max(high, z) - middle) / (middle - min(low, z))
+            ratio[tick, stock] = np.nan if np.isnan(x + y + z) else found
+    return ratio
+
+
+@kernel
+def sorted_summary(ordered: np.ndarray) -> np.ndarray:
+    """Count, sum, sum of squares, minimum, median and maximum of rows sorted with blanks last.
+
+    The sums are of each value less 1, since prices are so near 1 that their squares would cancel.
+    """
+    summary = np.full((6, len(ordered)), np.nan)
+    for i in range(len(ordered)):
+        row, count, total, squares = ordered[i], 0, 0.0, 0.0
+        while count < len(row) and row[count] == row[count]:
+            total += row[count] - 1
+            squares += (row[count] - 1) ** 2
+            count += 1
+        summary[0, i], summary[1, i], summary[2, i] = count, total, squares
+        if count:
+            median = (row[(count - 1) // 2] + row[count // 2]) / 2
+            summary[3, i], summary[4, i], summary[5, i] = row[0], median, row[count - 1]
+    return summary
+
+
+@kernel
+def expanding_median(values: np.ndarray) -> np.ndarray:
+    """The median of each column of (days, series) so far, skipping blanks, by insertion sort."""
+    days, series = values.shape
+    median, ordered = np.full((days, series), np.nan), np.empty(days)
+    for i in range(series):
+        count = 0
+        for day in range(days):
+            if not np.isnan(values[day, i]):
+                place = count
+                while place and ordered[place - 1] > values[day, i]:
+                    ordered[place] = ordered[place - 1]
+                    place -= 1
+                ordered[place] = values[day, i]
+                count += 1
+            if count:
+                median[day, i] = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+    return median
+
+
+@kernel
 def window_moments(values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray]:
     """The mean and sample SD of the last `ticks` rows of (ticks, stocks); blank if one is."""
     length, stocks = values.shape
-    mean, sd = np.full((length, stocks), np.nan), np.full((length, stocks), np.nan)
+    mean, sd = np.empty((length, stocks)), np.empty((length, stocks))
+    mean[: ticks - 1], sd[: ticks - 1] = np.nan, np.nan
     total, squares = np.empty(stocks), np.empty(stocks)
+    each, spare = 1 / ticks, 1 / (ticks - 1)
     for tick in range(ticks - 1, length):
         total[:], squares[:] = 0.0, 0.0
         for back in range(1, ticks):
@@ -37,9 +94,9 @@ def window_moments(values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarr
                 total[stock] += gap
                 squares[stock] += gap * gap
         for stock in range(stocks):
-            shift = total[stock] / ticks
+            shift = total[stock] * each
             mean[tick, stock] = values[tick, stock] + shift
-            sd[tick, stock] = np.sqrt((squares[stock] - shift * total[stock]) / (ticks - 1))
+            sd[tick, stock] = np.sqrt((squares[stock] - shift * total[stock]) * spare)
     return mean, sd
 
 
@@ -88,7 +145,7 @@ def ranks(values: np.ndarray) -> np.ndarray:
         for stock in range(stocks):
             own, lead = row[stock], 0
             for other in range(stocks):
-                lead += int(row[other] < own) - int(row[other] > own)
+                lead += (1 if row[other] < own else 0) - (1 if row[other] > own else 0)
             place[tick, stock] = 0.5 + 0.5 * lead / known if own == own else np.nan
     return place
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
-from relval.auction.day import ByStock, Day
+from relval.auction import loops
+from relval.auction.day import TICKS, ByStock, Day
 
 STATISTICS = ("median_size", "std_size", "ptp_size", "median_price", "std_price", "ptp_price")
 
@@ -36,7 +36,8 @@ def _to_date(days: Sequence[Day]) -> tuple[np.ndarray, np.ndarray]:
     count, total, squares = (np.nancumsum(sums, axis=0) for sums in (count, total, squares))
     with np.errstate(all="ignore"):
         sd = np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1))
-    median, low, high = _expanding_median(median), np.fmin.accumulate(low), np.fmax.accumulate(high)
+    median = loops.expanding_median(median.reshape(len(days), -1).copy()).reshape(median.shape)
+    low, high = np.fmin.accumulate(low), np.fmax.accumulate(high)
     statistics = [
         values
         for sides in (slice(0, 2), slice(2, 4))
@@ -53,19 +54,4 @@ def _summary(day: Day) -> np.ndarray:
     """Count, sum, sum of squares, minimum, median and maximum, as (6, quotes, stocks)."""
     ordered = np.array([day[name].T for name in _QUOTES])
     ordered.sort()  # blanks go last
-    known = ordered == ordered
-    count = known.sum(axis=-1)
-    places = np.stack([0 * count, (count - 1) // 2, count // 2, count - 1])
-    low, left, right, high = np.take_along_axis(ordered[None], places[..., None], -1)[..., 0]
-    ordered[2:] -= 1  # prices are near 1, where their squares would cancel
-    ordered[~known] = 0
-    squares = np.einsum("qst,qst->qs", ordered, ordered)
-    return np.array([count, ordered.sum(axis=-1), squares, low, (left + right) / 2, high])
-
-
-def _expanding_median(values: np.ndarray) -> np.ndarray:
-    """The median down the first axis so far, skipping blanks."""
-    days = len(values)
-    table = pl.DataFrame(values.reshape(days, -1), orient="row", nan_to_null=True)
-    medians = [column.rolling_median(days, min_samples=1).to_numpy() for column in table]
-    return np.array(medians).T.reshape(values.shape)
+    return loops.sorted_summary(ordered.reshape(-1, TICKS)).reshape(6, len(_QUOTES), -1)

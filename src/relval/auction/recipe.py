@@ -143,11 +143,8 @@ def _evaluated(group: Group, day: Day, tick: int | None) -> Iterator[tuple[str, 
     rows = slice(None) if tick is None else slice(tick, tick + 1)
     if tick is not None and group.memory is not None:
         day, rows = day.during(max(tick - group.memory, 0), tick + 1), slice(-1, None)
-    shape = day.present.shape
     for name, values in group.define(day):
-        values = (values if values.shape == shape else np.broadcast_to(values, shape))[rows]
-        plain = values.flags.carray and values.dtype == np.float64
-        yield name, (values if plain else np.array(values, float, order="C")).ravel()
+        yield name, day.grid(values)[rows].ravel()
 
 
 def _changed(name: str) -> ModelError:

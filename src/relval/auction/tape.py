@@ -35,7 +35,10 @@ class Tape(Rows):
     def of(cls, rows: pl.DataFrame) -> Self:
         """Take validated rows. Columns that the competition doesn't have are left behind."""
         labels = ["target"] if "target" in rows.columns else []
-        return cls.from_frame(rows.select(*KEYS, *FIELDS, *labels), "date_id", ["target"])
+        columns = {name: rows[name].to_numpy() for name in (*KEYS, *FIELDS, *labels)}
+        lengths, dates = rows["date_id"].rle().struct.unnest()
+        bounds = np.append(0, lengths.to_numpy().cumsum(dtype=np.int64))
+        return cls(dates.to_numpy(), bounds, columns, ("target",))
 
     @functools.cached_property
     def days(self) -> tuple[Day, ...]:
@@ -78,7 +81,7 @@ class Tape(Rows):
 
     def _gridded(
         self, place: int, names: Sequence[str]
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         rows = slice(*self.bounds[place : place + 2])
         seconds, stocks = self["seconds_in_bucket"][rows], self["stock_id"][rows]
         return gridded(seconds, stocks, [self[name][rows] for name in names])
@@ -86,21 +89,28 @@ class Tape(Rows):
 
 def gridded(
     seconds: np.ndarray, stocks: np.ndarray, columns: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One day, read-only: its stocks, the cells that have rows, and (columns, ticks, stocks)."""
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """One day, read-only: its stocks, the cells that have rows, and a grid for each column."""
     width = len(stocks) // TICKS
     known = np.array(stocks[:width])
     if _is_complete(seconds, stocks, known):
-        present, grid = np.ones(len(stocks), bool), np.array(columns, float)
+        present = np.ones(len(stocks), bool)
     else:
         known = np.unique(stocks)
         cells = ticks_of(seconds) * len(known) + np.searchsorted(known, stocks)
         present = np.zeros(TICKS * len(known), bool)
         grid = np.full((len(columns), len(present)), np.nan)
         present[cells], grid[:, cells] = True, columns
-    for array in (known, present, grid):
-        array.flags.writeable = False
-    return known, present.reshape(TICKS, -1), grid.reshape(len(columns), TICKS, -1)
+        columns = list(grid)
+    present, *grids = (locked(flat.reshape(TICKS, -1)) for flat in (present, *columns))
+    return locked(known), present, grids
+
+
+def locked(array: np.ndarray) -> np.ndarray:
+    """A read-only view."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def ticks_of(seconds: np.ndarray) -> np.ndarray:

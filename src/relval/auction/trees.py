@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from relval.auction.examples import Batch, joined, sampled
+from relval.auction.forest import Forest, parse
 from relval.errors import SetupError
 from relval.store import storable
 from relval.walkforward import threads
 
 _BINNING_ROWS = 50_000
-_MANY_ROWS = 2_000
 _PATIENCE = 40
 _BINS = {"verbose": -1, "max_bin": 63, "feature_pre_filter": False, "enable_bundle": False}
 _STEADY = {"deterministic": True, "force_col_wise": True, "metric": "l1", "bagging_freq": 1}
@@ -56,16 +56,16 @@ class Trees:
 
     def gains(self) -> np.ndarray:
         """How much each column's splits lowered the training loss."""
-        return self._booster.feature_importance("gain")
+        forest = self._forest
+        return np.bincount(forest.column, forest.gain, forest.width)
 
     def predict(self, features: np.ndarray, stocks: np.ndarray | None = None) -> np.ndarray:
         """Forecasts for float32 (columns, rows)."""
-        cores = threads() if features.shape[1] >= _MANY_ROWS else 1
-        return self._booster.predict(np.ascontiguousarray(features.T), num_threads=cores)
+        return self._forest.predict(features)
 
     @functools.cached_property
-    def _booster(self) -> Any:
-        return _library().Booster(model_str=self.text)
+    def _forest(self) -> Forest:
+        return parse(self.text)
 
 
 class _Feed:

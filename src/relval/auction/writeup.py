@@ -63,13 +63,10 @@ def pairs(day: Day) -> Columns:
 
 @group(memory=0)
 def triplets(day: Day) -> Columns:
-    """(max - mid) / (mid - min). The middle is picked, not subtracted, so a tie is exactly one."""
+    """(max - mid) / (mid - min) for each three prices, and each three sizes."""
     for names in (("ask_price", "bid_price", "wap", "reference_price"), SIZES):
         for a, b, c in combinations(names, 3):
-            low, high = np.minimum(day[a], day[b]), np.maximum(day[a], day[b])
-            middle = np.maximum(low, np.minimum(high, day[c]))
-            above, below = np.maximum(high, day[c]) - middle, middle - np.minimum(low, day[c])
-            yield f"{a}_{b}_{c}_imb2", above / below
+            yield f"{a}_{b}_{c}_imb2", loops.triplet(day[a], day[b], day[c])
 
 
 @group(memory=6)
@@ -115,10 +112,10 @@ def lags(day: Day) -> Columns:
     for name, values in (quotes | weighted | {"price_spread": spread(day)}).items():
         for ticks in _LAGS:
             yield f"{name}_diff_{ticks}", day.diff(values, ticks)
+    leads = {kind: day[f"bid_{kind}"] - day[f"ask_{kind}"] for kind in ("price", "size")}
     for ticks in _WINDOWS:
-        for kind in ("price", "size"):
-            bid, ask = day.diff(day[f"bid_{kind}"], ticks), day.diff(day[f"ask_{kind}"], ticks)
-            yield f"{kind}_change_diff_{ticks}", bid - ask
+        for kind, lead in leads.items():
+            yield f"{kind}_change_diff_{ticks}", day.diff(lead, ticks)
 
 
 @group(memory=2 * max(_WINDOWS) - 1)
