@@ -1,0 +1,238 @@
+"""Each formula and kernel, against another library or a plain loop. All are exact to rounding."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+from sklearn.linear_model import LinearRegression, Ridge
+
+from relval.statarb import filters, measures
+from relval.statarb.markets import stamp_duty
+from relval.statarb.protocol import block_scale
+from relval.statarb.rules import forecaster, ou
+from relval.statarb.rules.portfolio import Problem, _separately, best_weights, best_within
+from relval.statarb.twins import linear
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def correlated(seed, days, stocks):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(days, 2)) @ rng.normal(size=(2, stocks)) + rng.normal(
+        size=(days, stocks)
+    )
+
+
+def test_smooth_is_the_exponential_average_of_pandas():
+    x = correlated(0, 50, 3)
+    expected = pd.DataFrame(x).ewm(halflife=4, adjust=False).mean()
+    assert_allclose(filters.smooth(x[1:], 4.0, x[0]), expected[1:])
+
+
+def test_volatility_is_a_weighted_root_mean_square_of_earlier_moves():
+    x = np.random.default_rng(0).uniform(0.5, 1.5, (80, 2))
+    x[:5, 0], x[30:40, 1] = 0.0, np.nan
+    sds, _ = filters.volatility(x, 20.0, filters.no_moves(2))
+    squares = pd.DataFrame(np.where(x == 0, np.nan, x**2))
+    expected = squares.ewm(halflife=20, ignore_na=True, min_periods=10).mean() ** 0.5
+    assert_allclose(sds[1:], expected)
+    assert np.isnan(sds[0]).all()
+
+
+def test_a_bad_tick_counts_for_five_sds():
+    calm = np.ones((30, 1))
+    wild, large = (
+        filters.volatility(np.vstack([calm, [size]]), 20.0, filters.no_moves(1))[0][-1]
+        for size in (1000.0, 5.0)
+    )
+    assert wild == pytest.approx(large)
+
+
+def test_trailing_moments_end_the_day_before():
+    x = correlated(1, 40, 3)
+    mean, sd = filters.trailing_moments(x, 10)
+    earlier = pd.DataFrame(x).shift().rolling(10)
+    assert_allclose(mean, earlier.mean()[10:])
+    assert_allclose(sd, earlier.std(ddof=0)[10:])
+
+
+def test_tethered_compounds_and_then_leans_toward_the_stock():
+    returns, marks = correlated(2, 20, 1) / 100, 50 + correlated(3, 20, 1)
+    log, expected = np.log(48.0), []
+    for move, mark in zip(returns[:, 0], marks[:, 0], strict=True):
+        log += np.log1p(move)
+        expected.append(np.exp(log))
+        log += (np.log(mark) - log) * (1 - 0.5 ** (1 / 7))
+    assert_allclose(filters.tethered(returns, marks, 7.0, np.array([48.0]))[0][:, 0], expected)
+
+
+def test_seasonal_sums_the_coming_weeks_of_earlier_years():
+    x, weeks = correlated(4, 600, 2), np.arange(600) // 5 % 52
+    ahead, _ = filters.seasonal(x, weeks, np.zeros((52, 2)))
+    keep = 0.5 ** (1 / 30)
+    for day in (100, 250, 599):
+        visits = [x[:day][weeks[:day] == (weeks[day] + n) % 52][::-1] for n in (1, 2, 3)]
+        expected = sum(keep ** np.arange(len(each)) @ each for each in visits)
+        assert_allclose(ahead[day], expected * np.sqrt((1 - keep**2) / 3))
+
+
+@pytest.mark.parametrize(("days", "stocks"), [(60, 8), (12, 30)])
+def test_ridge_is_every_leave_one_out_regression_of_scikit_learn(days, stocks):
+    x, new = np.split(correlated(5, days + 4, stocks), [days])
+    basis = linear.spectrum(x)
+    alpha = 5 * basis.noise(basis.room(10)) * stocks
+    estimates = linear.ridge(basis, 5).estimate(new)
+    for i in range(stocks):
+        fit = Ridge(alpha, fit_intercept=False).fit(np.delete(x, i, 1), x[:, i])
+        assert_allclose(estimates[:, i], fit.predict(np.delete(new, i, 1)), atol=1e-5)  # float32
+
+
+def test_pca_is_the_conditional_mean_under_its_factor_model():
+    x = correlated(6, 200, 12)
+    values, vectors = np.linalg.eigh(x.T @ x / 200)
+    covariance = vectors[:, -2:] * values[-2:] @ vectors[:, -2:].T + values[
+        :-2
+    ].sum() / 12 * np.eye(12)
+    expected = x[:, 1:] @ np.linalg.solve(covariance[1:, 1:], covariance[1:, 0])
+    assert_allclose(linear.pca(linear.spectrum(x), 2).estimate(x)[:, 0], expected, atol=1e-5)
+
+
+def test_a_replica_earns_what_its_twins_do():
+    x, amounts = correlated(7, 50, 6), correlated(8, 50, 6)
+    twin = linear.ridge(linear.spectrum(x), 5)
+    assert_allclose((twin.replica(amounts) * x).sum(1), (amounts * twin.estimate(x)).sum(1))
+
+
+def test_s_scores_follow_the_appendix_of_avellaneda_and_lee():
+    residuals, fits = correlated(9, 60, 25) / 100, []
+    for path in (residuals - residuals.mean(0)).cumsum(0).T:
+        fit = stats.linregress(path[:-1], path[1:])
+        errors = path[1:] - fit.intercept - fit.slope * path[:-1]
+        sd = errors.std(ddof=2) / np.sqrt(1 - fit.slope**2)
+        fast = -np.log(fit.slope) * 252 > 8.4
+        fits.append((fit.intercept / (1 - fit.slope), sd) if fast else (np.nan, np.nan))
+    mean, sd = np.array(fits).T
+    assert 0 < np.isnan(mean).sum() < 10
+    assert_allclose(ou.s_scores(residuals, np.ones(25, bool)), -(mean - np.nanmean(mean)) / sd)
+
+
+def test_the_classic_rule_regresses_on_eigenportfolios_and_keeps_its_thresholds():
+    returns = correlated(10, 252, 9) * np.linspace(0.01, 0.03, 9)
+    factors = ou.eigenportfolios(returns)
+    first = np.linalg.eigh(np.corrcoef(returns.T))[1][:, -1] / returns.std(0)
+    assert_allclose(np.abs(factors[:, 0]), np.abs(first))
+    rule, window = ou.OuRule(1.25, 0.5, 0.75, factors), returns[-60:]
+    assert_allclose(
+        rule._regressed(window)[1], LinearRegression().fit(window @ factors, window).coef_.T
+    )
+    sides, seen = np.zeros(1), []
+    for score in (-1.2, -1.3, -0.6, -0.4, 1.3, 0.8, 0.7, 1.3, np.nan):
+        sides = rule._next_sides(sides, np.array([score]))
+        seen.append(sides[0])
+    assert seen == [0, 1, 1, 0, -1, -1, 0, -1, 0]
+
+
+def test_a_label_starts_after_the_fill_and_waits_for_its_last_day():
+    x = correlated(11, 30, 2)
+    labels, weights = forecaster.ahead(x, 1.0), 0.5 ** np.arange(7)
+    assert_allclose(labels[5], np.average(x[7:14], axis=0, weights=weights))
+    assert np.isfinite(labels[:22]).all() and np.isnan(labels[22:]).all()
+
+
+def test_the_pooled_regression_finds_coefficients_and_shared_risk_and_shrinks_noise():
+    def fit(days, stocks, truth, wobble):
+        rng = np.random.default_rng(0)
+        x = rng.normal(size=(days, 2, stocks))
+        payoffs = truth + wobble * rng.normal(size=(days, 2))
+        y = np.einsum("df,dfs->ds", payoffs, x) + rng.normal(size=(days, stocks))
+        products = np.einsum("dfs,ds->df", x, y)
+        sums = np.full(days, stocks), x @ x.transpose(0, 2, 1), products, products
+        return forecaster.pooled(*sums), products.sum(0) / (days * stocks)
+
+    (coefficients, risks, _), _ = fit(1500, 400, np.array([-0.03, 0.02]), np.array([0, 0.1]))
+    assert_allclose(coefficients, [-0.03, 0.02], atol=0.01)  # three standard errors
+    assert_allclose(risks @ risks.T, [[0, 0], [0, 0.01]], atol=0.001)
+    (coefficients, _, _), least_squares = fit(100, 10, np.zeros(2), np.zeros(2))
+    assert np.abs(coefficients).sum() < np.abs(least_squares).sum() / 4
+
+
+def problem(seed, stocks=6):
+    rng = np.random.default_rng(seed)
+    held = rng.normal(size=stocks) * rng.integers(2, size=stocks) / 2
+    low, high = np.full(stocks, -float(rng.integers(2))), np.ones(stocks)
+    low[0] = high[0] = held[0]  # suspended
+    risk = rng.uniform(0.5, 2, stocks), rng.normal(size=(stocks, 2)) * [10, 1]
+    return Problem(rng.normal(size=stocks), *risk, held, low, high, *rng.uniform(0, 0.4, 2))
+
+
+def utility(p, w):
+    risk = p.specific @ w**2 + np.sum((w @ p.loadings) ** 2)
+    return (
+        p.gains @ w - risk / 2 - p.cost * np.abs(w - p.held).sum() + p.borrow * w.clip(max=0).sum()
+    )
+
+
+@given(seeds, st.sampled_from([100.0, 0.5]))
+def test_no_general_solver_finds_a_better_portfolio(seed, room):
+    p, eye, none = problem(seed), np.eye(6), np.zeros((6, 6))
+    gross = abs(p.held[0]) + room
+
+    def loss(v):  # of the weights, and of bounds on each trade and each short
+        w, trades, shorts = v.reshape(3, 6)
+        return (
+            p.cost * trades.sum()
+            + p.borrow * shorts.sum()
+            - utility(p._replace(cost=0, borrow=0), w)
+        )
+
+    rows = np.block(
+        [[-eye, eye, none], [eye, eye, none], [eye, none, eye], [-np.repeat([1, 0, 2], 6)]]
+    )
+    limits = optimize.LinearConstraint(rows, [*-p.held, *p.held, *[0] * 6, -gross])
+    bounds = [*zip(p.low, p.high, strict=True), *[(0, None)] * 12]
+    theirs = optimize.minimize(loss, np.zeros(18), bounds=bounds, constraints=limits, tol=1e-12).x[
+        :6
+    ]
+    ours = best_within(p, gross)
+    assert (p.low <= ours).all() and (ours <= p.high).all() and np.abs(ours).sum() <= gross + 1e-9
+    assert utility(p, ours) == pytest.approx(utility(p, theirs), abs=1e-6)
+
+
+@given(seeds)
+def test_each_stock_alone_takes_the_best_weight_on_a_fine_grid(seed):
+    p = problem(seed)
+    weights, _, worth = _separately(p.gains, p.specific, p.held, p.low, p.high, p.cost, p.borrow)
+    w = np.linspace(p.low, p.high, 4001)
+    gains = (
+        p.gains * w - p.specific * w**2 / 2 - p.cost * np.abs(w - p.held) + p.borrow * w.clip(max=0)
+    )
+    assert_allclose(weights, w[gains.argmax(0), range(6)], atol=1e-3)
+    assert worth == pytest.approx(gains.max(0).sum(), abs=2e-3)
+
+
+def test_a_cost_above_every_gain_stops_all_trading():
+    p = problem(1)._replace(held=np.zeros(6), low=-np.ones(6), high=np.ones(6), cost=10.0)
+    assert not best_weights(p).any()
+
+
+def test_pearson_is_scipys_and_skips_blanks():
+    x, y = correlated(12, 30, 3), correlated(12, 30, 3) + 4 * correlated(13, 30, 3)
+    x[:4, 0], y[:, 2] = np.nan, 1.0
+    r, p, days = measures.pearson(x, y)
+    assert_allclose((r[0], p[0]), stats.pearsonr(x[4:, 0], y[4:, 0]))
+    assert days.tolist() == [26, 30, 30] and np.isnan([r[2], p[2]]).all()
+
+
+def test_block_scaling_standardises_each_hundred_days():
+    marks = 50 + correlated(14, 250, 2)
+    expected = np.vstack([stats.zscore(block) for block in np.split(marks, [100, 200])])
+    assert_allclose(block_scale(marks).scaled, expected.clip(-4, 4))
+
+
+def test_stamp_duty_changes_on_its_dates():
+    days = ["2005-01-21", "2005-01-24", "2007-05-30", "2008-04-24", "2023-08-25", "2023-08-28"]
+    buy, sell = stamp_duty("cn", np.array(days, "datetime64[D]"))
+    assert_allclose([buy * 1e4, sell * 1e4], [[20, 10, 30, 10, 0, 0], [20, 10, 30, 10, 10, 5]])
