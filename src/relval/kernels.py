@@ -1,5 +1,6 @@
 """How numba kernels are compiled: cached on disk, free of the GIL, with IEEE division."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -9,9 +10,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compiler(**options: Any) -> Callable[[F], F]:
-    return cast(
-        Callable[[F], F], numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    )
+    """numba caches beside the source or, where that is read-only, in the user's cache folder."""
+    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
+
+    def compiled(function: F) -> F:
+        try:
+            return cast(F, jit(cache=True)(function))
+        except RuntimeError:  # neither can be written, so every start compiles
+            return cast(F, jit()(function))
+
+    return compiled
 
 
 def kernel(function: F) -> F:

@@ -103,3 +103,20 @@ def test_a_marginal_forecast_is_no_edge_once_trials_are_counted():
     clear = scored({"base": 0, "a": 0.5, "b": 0}, trials=200)
     assert clear.verdict.finding == "edge"
     assert [name for name, m in clear.models.items() if m["in_confidence_set"]] == ["a"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_confidence_set_is_archs(seed):
+    from arch.bootstrap import MCS
+
+    losses = RNG(seed).normal(size=(400, 6)) + np.array([0, 0.02, 0.05, 0.2, 0.35, 0.6])
+    theirs = MCS(losses, size=0.05, reps=2000, bootstrap="circular", seed=0)
+    theirs.compute()
+    ours = ev.confidence_set(dict(enumerate(losses.T)), size=0.05, seed=0)
+    for model, p_value in theirs.pvalues["Pvalue"].items():
+        assert (model in ours) == (p_value > 0.05) or abs(p_value - 0.05) < 0.02
+
+
+def test_equal_models_stand_or_fall_together():
+    loss = RNG(0).random(100)
+    assert ev.confidence_set({"a": loss, "b": loss, "c": loss + 1}, size=0.05, seed=0) == ["a", "b"]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from relval.api.saved import load
 from relval.data import Source, read_table
 from relval.engine import audit_run, blaming, load_object
-from relval.errors import SettingsError, SetupError
+from relval.errors import SettingsError
 from relval.leaks import LeakReport, find_leaks
 
 
@@ -43,10 +43,8 @@ def audit(
     if (
         frame or ("pandas" if "pandas" in imported or "polars" not in imported else "")
     ) == "pandas":
-        try:
-            import pandas
-        except ImportError:
-            raise SetupError("pandas isn't installed. Install it, or add --frame polars.") from None
+        import pandas
+
         table = pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in table})
 
     def blamed(rows: Any) -> Any:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from relval.evaluation.bootstrap import resampled_means
+
 
 class Difference(NamedTuple):
     """A test of equal loss. The statistic is negative where the first model's loss is smaller.
@@ -75,17 +77,21 @@ def wilcoxon(loss: np.ndarray, other: np.ndarray, *, horizon: int = 1) -> Differ
 def confidence_set(losses: Mapping[str, np.ndarray], *, size: float, seed: int) -> list[str]:
     """Hansen, Lunde and Nason's (2011) model confidence set: those not told apart from the best.
 
-    Models whose daily losses are equal stand or fall together.
+    While the largest t-ratio between two models is too large for its bootstrap distribution, the
+    worse of the two is dropped. This is arch's ``MCS`` with its range statistic; importing that
+    would take longer than most commands do.
     """
-    from arch.bootstrap import MCS
-
     table = np.column_stack(list(losses.values()))
-    distinct, twin = np.unique(table, axis=1, return_inverse=True)
-    if distinct.shape[1] < 2:
-        return list(losses)
-    test = MCS(distinct, size=size, reps=2000, seed=seed)
-    test.compute()
-    return [name for name, column in zip(losses, twin, strict=True) if column in test.included]
+    mean = table.mean(axis=0)
+    noise = resampled_means(table, math.isqrt(len(table)), draws=4000, seed=seed) - mean
+    gaps, chance = mean[:, None] - mean, noise[:, :, None] - noise[:, None]
+    error = np.maximum(np.sqrt((chance**2).mean(axis=0)), 1e-12 * np.abs(mean).max() or 1)
+    gaps, chance, kept = gaps / error, chance / error, np.ones(len(mean), bool)
+    while (worst := gaps[np.ix_(kept, kept)].max(axis=1)).max() > 1e-2:
+        if (chance[:, kept][:, :, kept].max(axis=(1, 2)) >= worst.max()).mean() >= size:
+            break
+        kept[np.flatnonzero(kept)[worst.argmax()]] = False
+    return [name for name, stays in zip(losses, kept, strict=True) if stays]
 
 
 def _differences(loss: np.ndarray, other: np.ndarray) -> np.ndarray:

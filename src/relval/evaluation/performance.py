@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from relval.evaluation.bootstrap import resampled_means
 from relval.kernels import kernel
 
 YEAR = 252
@@ -27,20 +28,12 @@ def sharpe(returns: np.ndarray, *, rate: float = 0.0) -> float:
 def sharpe_interval(
     returns: np.ndarray, *, seed: int = 0, draws: int = 4000
 ) -> tuple[float, float]:
-    """A 95% interval for the annual Sharpe ratio, by the circular block bootstrap.
-
-    Blocks of ``days ** (1/3)`` keep short-range dependence and clustered volatility. A ratio needs
-    only sums and sums of squares, so each block's are taken once and the draws add them up.
-    """
+    """A 95% interval for the annual Sharpe ratio, from blocks of ``days ** (1/3)``."""
     days = len(returns)
     if days < FEWEST_DAYS or math.isnan(sharpe(returns)):
         return math.nan, math.nan
-    block = math.ceil(days ** (1 / 3))
-    count = math.ceil(days / block)
-    wrapped = np.concatenate([returns, returns[: block - 1]])
-    windows = np.lib.stride_tricks.sliding_window_view(wrapped, block)
-    picks = np.random.default_rng(seed).integers(days, size=(draws, count))
-    mean, square = (moment.mean(axis=1)[picks].mean(axis=1) for moment in (windows, windows**2))
+    moments = np.column_stack([returns, returns**2])
+    mean, square = resampled_means(moments, math.ceil(days ** (1 / 3)), draws=draws, seed=seed).T
     risk = np.sqrt(np.maximum(square - mean**2, 0))
     ratios = np.divide(mean, risk, out=np.zeros(draws), where=risk > 0) * math.sqrt(YEAR)
     low, high = np.quantile(ratios, [0.025, 0.975])

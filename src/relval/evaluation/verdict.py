@@ -74,7 +74,7 @@ def on_forecast(
         return Verdict(f"{nothing}: there is no difference between their errors.")
     change = f"{loss.upper()} {abs(ratio - 1):.1%} {'lower' if ratio < 1 else 'higher'}"
     if days < FEWEST_DAYS or math.isnan(p_value):
-        return Verdict(f"{nothing}: {change}, but {days} scored days are too few to tell.")
+        return Verdict(f"{nothing}: {change}, but too few days were scored to tell ({days}).")
     p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
     figures = f"({change}, {p} over {days:,} days)"
     if p_value >= LEVEL:

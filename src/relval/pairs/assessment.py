@@ -43,7 +43,21 @@ def assess(run: Run) -> Result:
         result = result.adding(
             tables={"forecasts": forecasts}, figures=[_forecast_figure(forecasts, settings)]
         )
-    return result.adding(views=[exhibits.trades_view(trades.filter(model=run.headline))])
+    return result.adding(
+        notes=_idle_gates(result), views=[exhibits.trades_view(trades.filter(model=run.headline))]
+    )
+
+
+def _idle_gates(result: Result) -> list[str]:
+    """Say why a forecast's row is nearly the rule's, where it is."""
+    rule = result.models.get("zscore", {}).get("trades")
+    alike = [
+        name
+        for name in ("ar1", "ridge")
+        if rule and name in result.models and result.models[name]["trades"] > 0.95 * rule
+    ]
+    why = "the forecast nearly always exceeds the round trip's cost when the rule wants to enter"
+    return [f"With {' and '.join(alike)} the trades are much as with zscore: {why}."] * bool(alike)
 
 
 def _with_selection(result: Result, run: Run, model: str) -> Result:

@@ -65,7 +65,7 @@ def spread_figure(
         traces.append(
             charts.dots(times[shown], z[shown], name, color=colour, symbol=symbol, size=10)
         )
-    caption = f"{why}Marks are fills, a close after their signals. Dots show the entry and stop."
+    caption = f"{why}Marks are fills, a close after their signals; dotted are the entry and stop."
     return Figure(f"The spread of {' against '.join(pair)}", caption, traces, y="SDs", wide=True)
 
 

@@ -15,7 +15,7 @@ _LABELS = {
     "p_value": "p-value",
     "q_value": "q-value",
     "r2": "R²",
-    "break_even_fee_bps": "Break-even fee, bp",
+    "break_even_fee_bps": "Break-even bp",
     "half_life": "Half-life",
     "turnover": "Turnover a year",
 }

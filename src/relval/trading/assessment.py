@@ -99,7 +99,7 @@ def _notes(prices: Prices, first: int, ledgers: Mapping[str, Ledger], lead: Ledg
     years, gone = len(prices.times) / YEAR, np.isnan(prices.closes[-YEAR:]).all(axis=0).mean()
     if len(prices.assets) >= 100 and years >= 4 and gone < 0.005 * years:
         notes.append(
-            f"Only {gone:.1%} of the assets stop trading in {years:.0f} years, so the panel looks "
+            f"In {years:.0f} years {gone:.1%} of the assets stop trading, so the panel looks "
             "like survivors. That flatters buying losers."
         )
     return notes
@@ -117,6 +117,7 @@ def _figures(
         charts.line(
             times[: len(each.equity)], each.equity / capital - 1, name, width=1.2 + (each is lead)
         )
+        | {"zorder": int(each is lead)}
         for name, each in ordered.items()
     ]
     by_fee = [

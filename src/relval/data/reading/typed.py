@@ -29,7 +29,11 @@ def from_frame(table: Any, name: str, vocabulary: Vocabulary, options: FileOptio
         )
     if not columns:
         raise NoRows(f"{name} is empty.")
-    cells = {str(place): _simple(columns[place]) for place in header.needed}
+    needed = {str(place): columns[place] for place in header.needed}
+    cells = {
+        place: _simple(column if isinstance(column, pl.Series) else pandas_column(column, place))
+        for place, column in needed.items()
+    }
     return Sheet(name, header, pl.DataFrame(cells), range(1, len(columns[0]) + 1), options)
 
 
@@ -44,12 +48,12 @@ def _simple(column: pl.Series) -> pl.Series:
     )
 
 
-def _from_pandas(table: Any, vocabulary: Vocabulary) -> tuple[list[pl.Series], Header]:
+def _from_pandas(table: Any, vocabulary: Vocabulary) -> tuple[list[Any], Header]:
     """The index's levels become the first columns, and each level of columns a row of header."""
     table = table.to_frame(table.name or "close") if table.ndim == 1 else table
     index = [table.index.get_level_values(level) for level in range(table.index.nlevels)]
     index = [each for each in index if each.name is not None or each.dtype.kind not in "iu"]
-    columns = [pandas_column(each, "") for each in (*index, *(c for _, c in table.items()))]
+    columns = [*index, *(column for _, column in table.items())]
     levels = [
         [str(name) for name in table.columns.get_level_values(level)]
         for level in range(table.columns.nlevels)

@@ -1,0 +1,18 @@
+"""The circular block bootstrap, for statistics that are made of means."""
+
+import math
+
+import numpy as np
+
+
+def resampled_means(values: np.ndarray, block: int, *, draws: int, seed: int) -> np.ndarray:
+    """(draws, columns) means of (days, columns) values, redrawn in blocks of days.
+
+    Blocks keep short-range dependence and clustered volatility. Each block's mean is taken once,
+    and the draws only add those up.
+    """
+    days = len(values)
+    wrapped = np.concatenate([values, values[: block - 1]])
+    blocks = np.lib.stride_tricks.sliding_window_view(wrapped, block, axis=0).mean(axis=2)
+    picks = np.random.default_rng(seed).integers(days, size=(draws, math.ceil(days / block)))
+    return np.column_stack([column.take(picks).mean(axis=1) for column in blocks.T])
