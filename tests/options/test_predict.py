@@ -78,7 +78,7 @@ def test_a_stale_model_says_so_and_a_refit_carries_on(runs, quotes, tmp_path, mo
 
 
 def test_with_nothing_new_it_values_the_next_weekday(runs, quotes):
-    with pytest.warns(DataWarning, match="values for 2015-01-19, if the spot stays"):
+    with pytest.warns(DataWarning, match="values for 2015-01-19, if the spot is then"):
         table = runs[0].predict(until(quotes, FRIDAY), model="bs")
     assert set(table["date"]) == {MONDAY}
     years = (table["expiry"] - table["date"]).dt.total_days() / 365

@@ -19,7 +19,7 @@ def present(latest: Latest[Rows, RunSettings]) -> Outlook:
     """Price the newest date if it is new to the model, and else the weekday after it."""
     history, count = latest.history, len(latest.history.times)
     newest, now = history.past(count - 1, count), history.now(count - 1, count)
-    known = {"last_price": newest["price"]}
+    spot, known = float(newest["spot"][0]), {"last_price": newest["price"]}
     if latest.outputs:
         known["last_forecast"] = latest.output.price
     if latest.outputs and not latest.options.refit:
@@ -31,13 +31,13 @@ def present(latest: Latest[Rows, RunSettings]) -> Outlook:
         now, alive = _next_day(now)
         output, _ = latest.fitted.step(latest.state, now)
         known = {name: values[alive] for name, values in known.items()}
-        note = f"These are values for {now.times[0]}, if the spot stays where it closed."
+        note = f"These are values for {now.times[0]}, if the spot is then {spot:g}."
     notes = [note]
     if output.replaced:
         notes.append(
             f"The model had no price for {output.replaced:,} options: those are last_iv's."
         )
-    table = _valued(now, output, float(newest["spot"][0])).with_columns(**known)
+    table = _valued(now, output, spot).with_columns(**known)
     return Outlook(table, notes)
 
 
