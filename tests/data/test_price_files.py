@@ -58,6 +58,10 @@ LAYOUTS = {
     .replace("2024-01-31", "31 มกราคม 2567")
     .replace("2024-02-01", "๑ ก.พ. 67"),
     "long": LONG,
+    "long, numbered names": LONG.replace("close", "4. close"),
+    "a counting id": "id,date,000001,NA\n"
+    + "".join(f"{n},{row}\n" for n, row in enumerate(BODY.split())),
+    "a count below": WIDE + "3\n",
     "long, loud header": LONG.replace("date,ticker,close", " Trade Date , SYMBOL ,Close (USD)"),
     "long, protected codes": LONG.replace("000001", '"=""000001"""'),
     "three header rows": "Price,Close,Close,Volume,Volume\nTicker,000001,NA,000001,NA\nDate,,,,\n"
@@ -153,6 +157,7 @@ def test_tickers_that_are_also_column_names(saved):
     [
         ("close,pre_close", ("10,10", "9,9"), "previous close"),
         ("close,adj_factor", ("10,1.8", "9,2"), "adjustment factor"),
+        ("PRC,CFACPR", ("10,1", "9,0.9"), "adjustment factor"),
         ("close,Adj Close,pre_close", ("10,5,10", "9,5,8"), "adjusted close"),
     ],
 )
@@ -200,6 +205,7 @@ REFUSALS = {
     r"no column for closes.*--column price": "Date,Open,High,Low,Fin\n2024-01-30,1.5,2,1,1.7\n",
     r"open, high, low and close.*--column price": "Datum,Auf,Hoch,Tief,Zu\n"
     + "".join(f"2024-01-{d},{100 + d % 2}.5,102.5,99.5,101.0\n" for d in range(10, 30)),
+    r"no column for closes: .*'Vol.'": "Datum,Zuletzt,Hoch,Vol.\n16.01.2024,1.5,1.6,7\n",
     r"no header": BODY,
     r"a header and no rows": "date,A,B\n",
     r"is empty": "",

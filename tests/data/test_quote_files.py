@@ -41,6 +41,9 @@ def quotes(path, **options):
         (CLEAN.replace("price", "Kurs"), {"column": "price=Kurs"}),
         (CHINESE.replace(",C,", ",认购,").replace(",P,", ",认沽,"), {}),
         (SYMBOLS, GIVEN),
+        (CLEAN.replace("expiry", "maturity").replace("2024-03-15", "0.1233"), {}),
+        (CLEAN + "2024-01-30,2024-03-15,0,XX,101,100.5,0.03\n", {}),
+        ("Expiry,Last,Strike,Last\n3/15/24,7.5,95,1.25\n3/15/24,1.5,105,5.75\n", GIVEN),
         ("Expiry,Call Last,Strike,Put Last\n3/15/24,7.5,95,1.25\n3/15/24,1.5,105,5.75\n", GIVEN),
     ],
 )
@@ -99,6 +102,7 @@ def test_two_contracts_at_one_strike_are_both_kept(saved):
         ),
         (CLEAN.replace("1.25,100.5", "1.25,300"), {}, "several underlyings"),
         (CLEAN.replace("95,P", "95,X"), {}, "row 4, column 'type': 'X'"),
+        (CLEAN.replace("spot", "x").replace("5,C", "5000,C").replace("5,P", "5000,P"), {}, "units"),
         (CLEAN, {"spot": 0.1}, "times the spot"),
     ],
 )

@@ -19,6 +19,11 @@ def adjusted(
 
     What is adjusted here keeps its first close, so later rows never change earlier ones.
     """
+    if "divisor" in fields:
+        fields = {
+            "factor": 1 / np.where(fields["divisor"] > 0, fields["divisor"], np.nan),
+            **fields,
+        }
     given, quoted = fields.get("adjusted"), fields.get("close")
     if quoted is None:
         return fields["adjusted"], []

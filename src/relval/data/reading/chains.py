@@ -16,7 +16,7 @@ _QUOTED = ("price", "bid", "ask")
 WORDS = Vocabulary(
     (
         "date", "expiry", "strike", "type", *_QUOTED, "contract", "underlying", "name", "days",
-        "years", "rate", "dividend", "spot_bid", "spot_ask", "spot",
+        "years", "left", "rate", "dividend", "spot_bid", "spot_ask", "spot",
         *(f"{side}_{role}" for side in _SIDES for role in _QUOTED),
     ),
     enough=(("strike", "contract"),),
@@ -29,6 +29,7 @@ def chain_of(sheet: Sheet, options: QuoteOptions) -> pl.DataFrame:
         sheet.lacks("the strike", "Name it with --column strike=NAME")
     sheet.trim(key)
     sheet.require_rows()
+    _settle_roles(sheet)
     ids = contracts.text(sheet, "contract")
     symbols = contracts.symbols(ids)
     _check_columns(sheet, symbols, options)
@@ -73,6 +74,27 @@ def snapshot_date(options: QuoteOptions) -> pl.Expr:
         )
     except BadCell as error:
         raise SettingsError(f"--date: {error.problem}.") from None
+
+
+def _settle_roles(sheet: Sheet) -> None:
+    """Where a name isn't enough: calls stand left of the strike, and a maturity may be a number."""
+    places = sheet.header.places
+    [strike, *_] = places.get("strike", [-1])
+    for role in _QUOTED:
+        if len(places.get(role, ())) == 2 and places[role][0] < strike < places[role][1]:
+            places[f"call_{role}"], places[f"put_{role}"] = ([each] for each in places.pop(role))
+    if "expiry" in places:
+        largest = sheet[places["expiry"][0]].cast(pl.String).cast(pl.Float64, strict=False).max()
+        if isinstance(largest, float) and largest < 10_000:
+            places["left"] = places.pop("expiry")
+    if "left" in places and not places.keys() & {"expiry", "days", "years"}:
+        left = sheet.numbers(places["left"][0])
+        places["days" if (left % 1 == 0).all() and (left > 5).any() else "years"] = places["left"]
+    if strike >= 0:
+        sheet.keep(
+            sheet.numbers(strike).ne_missing(0), "rows with a strike of zero, as futures have"
+        )
+        sheet.require_rows()
 
 
 def _side_by_side(sheet: Sheet) -> bool:

@@ -31,7 +31,7 @@ _CLOCK = re.compile(
 _KNOWN = re.compile(
     rf"{_PART.pattern}|"
     r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)|\bof\b|พ\.ศ|ค\.ศ"
-    r"|(?:星期|周|週).|民[国國]|[上下]午|[年月日号號\s/.,'()=\"-]"
+    r"|(?:星期|周|週).|民[国國]|[上下]午|[年月日号號一二三四五六\s/.,'()=\"-]"
 )
 _ORDERS = {"ymd": (0, 1, 2), "dmy": (2, 1, 0), "mdy": (2, 0, 1)}
 _EPOCH = dt.date(1970, 1, 1).toordinal()

@@ -18,6 +18,7 @@ SAMPLE = 60
 
 _FIGURE = re.compile(r"\W{0,3}\d[\d\s.,']*(?:e[+-]?\d+)?\W{0,2}", re.IGNORECASE)
 _PRICES = ("adjusted", "close")
+_LETTERS = {"c": "close", "v": "volume", "t": "date"}
 _JOINED = re.compile(r"\('(.*)', '(.*)'\)|(.+?)[._ ](.+)"), re.compile(r"(.+)[._ ](.+)")
 
 
@@ -100,6 +101,8 @@ def header_of(
     header = Header(names, None, body, vocabulary)
     if "close" not in vocabulary.roles:
         return header
+    if {"o", "h", "l", "c"} <= set(names) and len(names) < 15:
+        return Header([_LETTERS.get(name, name) for name in names], None, body, vocabulary)
     for row in others:  # "Date" alone on a row, under "Price" and "Ticker"
         if "date" not in header.places and _role_of(row[0], vocabulary) == "date":
             header = Header([row[0], *names[1:]], None, body, vocabulary)

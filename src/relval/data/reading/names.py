@@ -14,12 +14,12 @@ NAMES = {
     "date": """
         date (?:trade|trading|quote|data|price|valuation)(?:date|day|dt) dates trddt datetime
         timestamp quote(?:date)?time time 交易日期? 日期 年月日 交易[时時][间間] [时時][间間]
-        วันที่ซื้อขาย วันที่ วันเดือนปี
+        วันที่ซื้อขาย วันที่ วันเดือนปี windowstart unix(?:time)?
     """,
     "row": "t row rownumber day step period index indexlevel0 unnamed0 序[号號] ลำดับ",
     "asset": """
         asset ticker symbols? tscode tic code ric instrument (?:sinfo)?windcode orderbookid
-        tickers stock(?:code|id|symbol)? sec(?:urity)?(?:id|code)? stkcd permno isin id
+        tickers stock(?:code|id|symbol)? sec(?:urity)?(?:id|code)? stkcd permno isin id variable
         (?:股票|[证證]券|商品)?代[码碼号號] ชื่อย่อ(?:หลักทรัพย์)? หลักทรัพย์ หุ้น สัญลักษณ์
     """,
     "name": """
@@ -29,7 +29,7 @@ NAMES = {
     """,
     "adjusted": """
         adj(?:usted)?clos(?:e|ing)(?:price)? closeadj(?:usted)? adj(?:usted)?price adjusted
-        sdqadjclose close[qh]fq
+        sdqadjclose adjprcwd close[qh]fq
         (?:前|后|後)?(?:复权|復權|複權|还原|還原|调整|調整)[后後]?(?:收[盘盤][价價]?|股?[价價])
         收[盘盤][价價]?(?:前|后|後)?(?:复权|復權|複權|还原|還原|调整|調整)[后後]?
         ราคาปิด(?:ที่)?ปรับ(?:ปรุง)?(?:แล้ว)?
@@ -40,9 +40,10 @@ NAMES = {
         ราคาปิด ปิด price prc last lastprice lastsale
         最新[价價]? 成交[价價] ราคาล่าสุด ล่าสุด settle(?:ment)?(?:price)?
         今?[结結]算[价價]? ราคาที่ใช้ชำระราคา 股?[价價]格?
-        ราคา
+        ราคา value
     """,
     "factor": "(?:sdq)?adj(?:ust|ustment)?factor factor (?:累计)?(?:[复復複][权權]|[调調]整)因子",
+    "divisor": "cfacpr ajexdi",
     "previous": """
         (?:sdq)?pre(?:v|vious)?clos(?:e|ing)(?:price)? prior(?:close)?
         [前昨]日?收[盘盤]?[价價]? ราคาปิด(?:วัน)?ก่อนหน้า
@@ -77,6 +78,7 @@ NAMES = {
         วัน(?:ที่)?(?:หมดอายุ|ครบกำหนด)
     """,
     "days": "dte daysto(?:expiry|expiration|maturity) 剩[余餘]天[数數]",
+    "left": "t ttm tau timeto(?:expiry|expiration|maturity)",
     "years": "yearsto(?:expiry|expiration|maturity) 剩[余餘]到期[时時][间間]年",
     "strike": """
         strike(?:price|pr)? exerciseprice k (?:行[权權使]|[执執]行|履[约約])[价價]格?
@@ -139,7 +141,7 @@ TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector"})
 """The roles whose cells are never numbers, so that ``000001`` and ``NA`` stay as they are."""
 
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u200b\ufeff]+")
-_UNIT = re.compile(r"(?<=.)[(\[].*")
+_EXTRA = re.compile(r"^\d\. |(?<=.)[(\[].*")
 
 
 @dataclass(frozen=True)
@@ -196,10 +198,10 @@ def plain(name: str) -> str:
 
 @functools.lru_cache(maxsize=65_536)
 def _role(name: str, roles: tuple[str, ...]) -> tuple[str, int] | None:
-    """The name as it stands, or else without a unit in brackets."""
+    """The name as it stands, or else without a number before it or a unit in brackets."""
     pattern, meanings = _pattern(roles)
     name = unicodedata.normalize("NFKC", name).strip()
-    match = pattern.fullmatch(plain(name)) or pattern.fullmatch(plain(_UNIT.sub("", name)))
+    match = pattern.fullmatch(plain(name)) or pattern.fullmatch(plain(_EXTRA.sub("", name)))
     return meanings[match.lastindex - 1] if match and match.lastindex else None
 
 

@@ -13,7 +13,7 @@ from relval.data.reading.sheet import Sheet
 from relval.errors import DataError, listed
 
 MOST_PRICES = 250_000_000
-FIELDS = ("adjusted", "close", "factor", "previous", "volume", "amount")
+FIELDS = ("adjusted", "close", "factor", "divisor", "previous", "volume", "amount")
 _CLOSES = ("adjusted", "close")
 _NAME_IT = "Name it with --column price=NAME"
 
@@ -93,9 +93,17 @@ def _time_column(sheet: Sheet) -> int | None:
         numbers = cells.cast(pl.Float64, strict=False).drop_nulls()
         named = place in sheet.header.places.get("row", ()) or not sheet.header.names[place]
         whole = len(numbers) > 0 and (numbers % 1 == 0).all()
-        if whole and (named or (numbers.diff().abs() == 1).all() or numbers[0] > 18_000_000):
+        if whole and (named or _counts(sheet, place) or numbers[0] > 18_000_000):
             return place
-    return None if sheet[0].dtype.is_numeric() or not sheet.holds_text(0) else 0
+    if "asset" in sheet.header.places and "close" in sheet.header.places:
+        sheet.lacks("the date", "Name it with --column date=NAME")
+    return 0 if sheet.holds_text(0) else None
+
+
+def _counts(sheet: Sheet, place: int) -> bool:
+    """Whether a column starts by counting its rows."""
+    steps = sheet[place].head(50).cast(pl.Float64, strict=False).diff().abs()
+    return steps.count() > 0 and (steps == 1).all()
 
 
 def _asset_columns(sheet: Sheet, time: int | None) -> dict[str, list[int]]:
@@ -106,9 +114,14 @@ def _asset_columns(sheet: Sheet, time: int | None) -> dict[str, list[int]]:
     known = [found[0] for found in roles if found and found[0] not in ("row", "date")]
     if "return" in known and len(others) < 10 and "range" not in known:
         sheet.lacks("closes, only for returns", "Give prices, not returns")
-    if len(known) >= max(2, len(others) / 2) or any(map(sheet.holds_text, header.text - {time})):
+    fields = [header.names[p] for role in ("range", "volume") for p in header.places.get(role, ())]
+    if (
+        len(known) >= max(2, len(others) / 2)
+        or any(name.istitle() or len(name) > 5 for name in fields)  # LOW is a ticker
+        or any(map(sheet.holds_text, header.text - {time}))
+    ):
         sheet.lacks("closes", _NAME_IT)
-    counters = [p for p in header.places.get("row", ()) if len(header.names[p]) > 4]
+    counters = [p for p in {*header.places.get("row", ()), *header.text} if _counts(sheet, p)]
     left = [p for p in others if not header.names[p] or p in counters or sheet.holds_text(p)]
     if filled := [header.names[p] or f"number {p + 1}" for p in left if sheet[p].count()]:
         sheet.notes.append(f"These columns hold no prices, and were left out: {listed(filled)}.")

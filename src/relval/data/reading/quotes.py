@@ -73,14 +73,8 @@ def _one_underlying(
 ) -> pl.DataFrame:
     """Keep the chosen one. A spot that several share is kept only if its name says whose it is."""
     symbol = pl.col("contract")
-    terms = quotes.select(
-        pl.struct("expiry", "strike").n_unique().over("date", symbol).max()
-    ).item()
-    if (
-        quotes["contract"].count()
-        and terms > 2
-        and quotes["contract"].n_unique() * 4 < quotes.height
-    ):
+    terms = pl.struct("expiry", "strike", "type").n_unique().over("date", symbol)
+    if quotes["contract"].count() and quotes.select((terms > 1).mean()).item() > 0.5:
         # a symbol that many contracts share names their underlying
         quotes = quotes.with_columns(
             pl.col("underlying").fill_null(symbol), contract=pl.lit(None, pl.String)
@@ -150,6 +144,7 @@ def _check_spot(quotes: pl.DataFrame, options: QuoteOptions, name: str) -> None:
                 f"{name} has no spot on these dates, and only calls with puts can imply one. "
                 "Add --spot: a number, or a file with a close for each date."
             )
+        _check_parity(quotes, name)
         return
     spread = (_spot.max() / _spot.min()).alias("spread")
     for date, _ in (
@@ -164,4 +159,19 @@ def _check_spot(quotes: pl.DataFrame, options: QuoteOptions, name: str) -> None:
         raise DataError(
             f"{name} has strikes of about {ratio:.3g} times the spot, so they are in other units "
             "or on another underlying. Correct the strikes, or --spot."
+        )
+
+
+def _check_parity(quotes: pl.DataFrame, name: str) -> None:
+    """A call less its put falls by about one for each unit of strike."""
+    keys = ["date", "expiry", "strike"]
+    both = quotes.filter(type="call").join(quotes.filter(type="put"), on=keys).sort(keys)
+    slope = ((pl.col("price_right") - _price).diff() / pl.col("strike").diff()).over(
+        "date", "expiry"
+    )
+    typical = both.select(slope.filter(slope.is_finite()).median()).item()
+    if typical is not None and not 0.1 < typical < 10:
+        raise DataError(
+            f"{name} has strikes in other units than its prices: a put less its call rises by "
+            f"{typical:.3g} for each unit of strike, not by 1. Rescale the strikes."
         )

@@ -214,7 +214,7 @@ class Sheet:
                 return index
             if cell and re.match(r"\W*\d", cell):
                 cells = pl.Series([str(each) for each in self.frame.row(index)])
-                if is_number(cells).any():
+                if is_number(cells).sum() > (cell.isdigit() and self.holds_dates(key)):
                     return index
         return height - 1
 
