@@ -91,13 +91,11 @@ class PairsModel:
         """Choose pairs, and fit each one's hedge and forecast."""
         settings = self.settings
         choice = choose(past, settings.only(Selection), seed)
-        watches = []
+        watches, hedging, levels = [], settings.only(Hedging), Levels.of(settings)
         for pick in choice.picks:
-            path, hedge = _hedge(past, pick.a, pick.b, settings.only(Hedging))
+            path, hedge = _hedge(past, pick.a, pick.b, hedging)
             gate = self._gate(path, seed) if self.forecaster else None
-            watches.append(
-                Watch(a=pick.a, b=pick.b, hedge=hedge, levels=Levels.of(settings), gate=gate)
-            )
+            watches.append(Watch(a=pick.a, b=pick.b, hedge=hedge, levels=levels, gate=gate))
         marks, limit = _standing(past, settings.price_limit)
         return PairsFit(
             details=choice, start=PairsState(tuple(watches), marks, past.times[-1]), limit=limit

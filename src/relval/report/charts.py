@@ -89,6 +89,8 @@ def heatmap(x: Any, y: Any, z: np.ndarray, *, limit: float | None = None) -> Tra
 
 def jsonable(value: Any) -> Any:
     """Turn a figure's description into JSON values, with any markup in its text made inert."""
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "iM":
+        return _values(value)
     if isinstance(value, np.ndarray | np.generic):
         return jsonable(_values(np.asarray(value)))
     if isinstance(value, Mapping):

@@ -15,6 +15,7 @@ from relval.errors import StoreError
 
 C = TypeVar("C", bound=type)
 
+_PLAIN, _ARRAYS = frozenset({str, int, bool, type(None)}), (np.ndarray, np.generic)
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 
@@ -43,7 +44,9 @@ def encode(value: Any) -> tuple[Any, dict[str, np.ndarray]]:
     names: dict[int, str] = {}
 
     def tree(value: Any) -> Any:
-        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
+            return value
+        if isinstance(value, _ARRAYS) and not value.dtype.hasobject:
             arrays[id(value)] = value  # type: ignore[assignment]
             name = names.setdefault(id(value), f"a{len(names)}")
             return {"array" if isinstance(value, np.ndarray) else "scalar": name}

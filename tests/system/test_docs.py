@@ -1,0 +1,48 @@
+"""The examples in the docs run, and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", ["leaks", "runs", "pairs", "options", "options-models"])
+def test_the_python_examples(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = blocks(ROOT / "docs" / f"{name}.md", "python")
+    assert examples
+    exec("\n".join(examples), {"__name__": "example"})
+
+
+def test_a_users_model_in_each_study(cli):
+    page = ROOT / "docs" / "own-models.md"
+    [code], [commands] = blocks(page, "python"), blocks(page, "sh")
+    Path("mine.py").write_text(code)
+    for line in filter(None, commands.splitlines()):
+        words = shlex.split(line)[1:]
+        if words[0] == "simulate":
+            assert cli(*words).status == 0
+        elif words[0] == "predict":
+            assert cli(*words, "--json").json["rows"]
+            assert "a run never holds" in cli(*words[:3]).err
+        else:
+            assert f"mine.py:{cli(*words, '--jobs', 1, '--json').json['headline']}" in words
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(
+        r"\]\((?!http)([^)#\s]+)(?:#([\w-]+))?\)", page.read_text("utf-8")
+    ):
+        assert (page.parent / file).exists(), file
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", (page.parent / file).read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
