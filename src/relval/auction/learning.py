@@ -1,8 +1,9 @@
 """Learning while live: days are kept as they close, and learned from once their targets arrive."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -13,14 +14,15 @@ from relval.auction.examples import batches, count, held
 from relval.auction.fitted import Fit, Forecaster, Learner, Zero, plain_fit
 from relval.auction.groups import Group
 from relval.auction.reading import require_targets
-from relval.auction.settings import ReplaySettings
+from relval.auction.settings import LiveSettings
 from relval.auction.tape import Tape, columns_of, labelled
 from relval.auction.trees import Trees
-from relval.data import Source, read_auction
+from relval.data import read_auction
 from relval.engine import SavedRun
 from relval.engine.lineup import Lineup
 from relval.errors import SettingsError
-from relval.walkforward import Schedule, steady_blas
+from relval.settings import Workers
+from relval.walkforward import Schedule, each
 
 _TREES_FOR_ALL = 100
 
@@ -38,59 +40,65 @@ class Extended:
         return sum((trees.predict(features) for trees in self.corrections), first)
 
 
+@dataclass
 class Learning:
     """Refits one of a run's models on the first day of each period."""
 
-    def __init__(
-        self,
-        run: SavedRun,
-        name: str,
-        fit: Fit,
-        custom: Sequence[Group],
-        every: int,
-        history: Source | None,
-    ) -> None:
-        refit = ReplaySettings(refit_every=every).refit_every or 1
-        self._run, self._name, self._custom = run, name, tuple(custom)
-        self._schedule = Schedule(window=1, refit=refit, expanding=True)
-        self._latest = int(run.saved.last)
-        self._closed: dict[int, Day] = {}
-        self._told: dict[int, ByStock] = {}
-        self._history = None
-        if history is not None:
-            tape = Tape.of(read_auction(history)[0])
+    run: SavedRun
+    name: str
+    custom: tuple[Group, ...]
+    schedule: Schedule
+    workers: Workers
+    history: pl.DataFrame | None
+    latest: int
+    closed: dict[int, Day] = field(default_factory=dict)
+    told: dict[int, ByStock] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, run: SavedRun, settings: LiveSettings, custom: tuple[Group, ...]) -> Self | None:
+        """What `settings` ask for, if anything. A plan that can't work is refused now."""
+        name, given = settings.model or run.summary["headline"], settings.history
+        fit, history = plain_fit(run.carry(name).fitted), None
+        if not isinstance(given, tuple) or given:
+            if settings.refit_every is None:
+                raise SettingsError("--history serves only refits. Add --refit-every DAYS.")
+            tape = Tape.of(read_auction(list(given) if isinstance(given, tuple) else given)[0])
             require_targets(tape)
-            self._history = tape.frame()
-        elif not (isinstance(fit, Zero) or isinstance(getattr(fit, "learner", 0), Blend | Trees)):
+            history = tape.frame()
+        elif settings.refit_every is None or isinstance(fit, Zero):
+            return None
+        elif not (isinstance(fit, Forecaster) and isinstance(fit.learner, Blend | Trees)):
             raise SettingsError(
                 f"{name} has no trees to add to, so a refit must start afresh. "
                 "Add --history with the rows that the run was trained on."
             )
-
-    def reveal(self, targets: Mapping[int, ByStock]) -> None:
-        """Take targets, for days that have closed or are about to."""
-        self._told |= targets
+        schedule = Schedule(window=1, refit=settings.refit_every, expanding=True)
+        workers = Workers(jobs=settings.jobs)
+        return cls(run, name, custom, schedule, workers, history, int(run.saved.last))
 
     def fit_for(self, date: int, fit: Fit, yesterday: Day | None) -> Fit:
         """The fit that serves `date`: a new one if it opens a period, and `fit` otherwise."""
         if yesterday is not None:
-            self._closed[yesterday.date_id] = yesterday
-        before, now = self._schedule.period(np.array([self._latest, date]))
-        self._latest = max(self._latest, date)
+            self.closed[yesterday.date_id] = yesterday
+        before, now = self.schedule.period(np.array([self.latest, date]))
+        self.latest = max(self.latest, date)
         if now <= before:
             return fit
+        [fit] = each(self._refit, fit, [date], self.workers, description="Refitting")
+        return fit
+
+    def _refit(self, fit: Fit, date: int) -> Fit:
         days = labelled(
-            replace(day, target=np.where(day.present, self._told[d].of(day.stock_id), np.nan))
-            for d, day in self._closed.items()
-            if d in self._told
+            replace(day, target=np.where(day.present, targets.of(day.stock_id), np.nan))
+            for day in self.closed.values()
+            if (targets := self.told.get(day.date_id))
         )
-        with steady_blas():
-            if self._history is not None:
-                return self._afresh(self._history, days, date) or fit
-            fresh = [day for day in days if day.date_id > fit.cutoff]
-            for day in days:
-                del self._closed[day.date_id], self._told[day.date_id]
-            return self._extended(fit, fresh) if fresh and isinstance(fit, Forecaster) else fit
+        if self.history is not None:
+            return self._afresh(self.history, days, date) or fit
+        for day in days:
+            del self.closed[day.date_id], self.told[day.date_id]
+        fresh = [day for day in days if day.date_id > fit.cutoff]
+        return self._extended(fit, fresh) if fresh and isinstance(fit, Forecaster) else fit
 
     def _afresh(self, history: pl.DataFrame, days: Sequence[Day], date: int) -> Fit | None:
         """Fit as the loop would. Whatever the history holds of today and later is left out."""
@@ -100,16 +108,16 @@ class Learning:
         rows = pl.concat([kept, *live]).sort("date_id", maintain_order=True)
         if rows.is_empty():
             return None
-        run = self._run
-        past = replace(Tape.of(rows), weights=run.saved.memory.weights, custom=self._custom)
-        fold = self._schedule.fold(past.times, len(past.times), len(past.times))
-        model = Lineup.of(run.study, run.settings).models[self._name]
+        run = self.run
+        past = replace(Tape.of(rows), weights=run.saved.memory.weights, custom=self.custom)
+        fold = self.schedule.fold(past.times, len(past.times), len(past.times))
+        model = Lineup.of(run.study, run.settings).models[self.name]
         return plain_fit(model.fit(past, fold.seed(run.settings.seed)))
 
     def _extended(self, fit: Forecaster, days: Sequence[Day]) -> Forecaster:
         """Add trees on the new days' errors, as many as those days' share of all the rows earns."""
-        settings = self._run.settings
-        train = held(batches(days, fit.recipe, self._custom, settings.most_rows))
+        settings = self.run.settings
+        train = held(batches(days, fit.recipe, self.custom, settings.most_rows))
         rows = fit.details["rows"] + count(train)
         few = replace(settings, trees=math.ceil(_TREES_FOR_ALL * count(train) / rows))
         errors = [

@@ -14,7 +14,7 @@ from relval.store import storable
 
 _TAIL = 0.01
 _QUANTILE_ROWS = 100_000
-_ROUNDS = 6
+_ROUNDS = 8
 _SMOOTHING = 0.1
 _WIDEST = math.log(6)
 
@@ -75,8 +75,9 @@ class Line:
     ) -> Self:
         """Fit on (terms, rows) by iteratively reweighted least squares.
 
-        Each round weights a row by one over its last absolute error. Errors under a tenth of the
-        mean absolute target count as that much, which makes the loss Huber's near zero.
+        The first round is least squares. Each later one weights a row by one over its last absolute
+        error. Errors under a tenth of the mean absolute target count as that much, which makes the
+        loss Huber's near zero.
 
         With `pooling`, each stock has slopes of its own, drawn towards the typical ones by a
         prior P that is worth so many average rows. With a stock's normal equations G b = m, they
@@ -88,16 +89,16 @@ class Line:
         ids, starts = np.unique(stocks[order] * bool(pooling), return_index=True)
         parts = [slice(*ends) for ends in pairwise([*starts, len(y)])]
         floor = max(_SMOOTHING * np.abs(y).mean(), 1e-12)
-        slopes = np.zeros((len(parts), len(x)))
+        weighted = x
         for _ in range(_ROUNDS):
-            fitted = np.concatenate([b @ x[:, rows] for b, rows in zip(slopes, parts, strict=True)])
-            weighted = x / np.maximum(np.abs(y - fitted), floor)
             grams = np.array([weighted[:, rows] @ x[:, rows].T for rows in parts])
             moments = np.array([weighted[:, rows] @ y[rows] for rows in parts])[..., None]
             prior = (pooling or 1) * grams.sum(axis=0) / len(y)
             inverses = np.linalg.pinv(grams + prior, hermitian=True)
             typical = np.linalg.lstsq((inverses @ grams).sum(0), (inverses @ moments).sum(0))[0]
             slopes = (inverses @ (moments + prior @ typical))[..., 0]
+            fitted = np.concatenate([b @ x[:, rows] for b, rows in zip(slopes, parts, strict=True)])
+            weighted = x / np.maximum(np.abs(y - fitted), floor)
         kept = slice(None if pooling else 0)
         return cls(scaler, typical[:, 0], ByStock(ids[kept], (slopes.T - typical)[:, kept]))
 

@@ -1,7 +1,6 @@
 """A saved model, fed one tick at a time."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +8,13 @@ import numpy as np
 
 from relval.auction.day import FIELDS, TICK_SECONDS, TICKS, ByStock, Day
 from relval.auction.fitted import plain_fit
-from relval.auction.groups import Group
 from relval.auction.learning import Learning
+from relval.auction.settings import LiveSettings
 from relval.auction.tape import locked, revealed_to
 from relval.auction.ticks import Tick, answer, read_targets, read_tick
 from relval.auction.userfeatures import load_groups
-from relval.data import Source
 from relval.engine import SavedRun
-from relval.errors import DataError, DataWarning, SettingsError
+from relval.errors import DataError, DataWarning
 
 
 class Live:
@@ -27,31 +25,19 @@ class Live:
     Parameters
     ----------
     run : from ``relval.load``.
-    model : which of the run's models to use; its headline by default.
-    refit_every : learn from the revealed targets at each multiple of so many days.
-    history : the rows that the run was trained on. With them a refit starts afresh, and gives what
-        a longer run would. Without them it adds trees to the saved ones.
+    settings, **changes : `LiveSettings`, by their names. With ``refit_every`` the model learns from
+        the revealed targets. Given the ``history`` that the run was trained on, each refit is what
+        a longer run would make; without it, trees are added to the saved ones.
     """
 
     def __init__(
-        self,
-        run: SavedRun,
-        *,
-        model: str | None = None,
-        refit_every: int | None = None,
-        history: Source | None = None,
+        self, run: SavedRun, settings: LiveSettings | None = None, /, **changes: Any
     ) -> None:
-        if history is not None and refit_every is None:
-            raise SettingsError("--history serves only refits. Add --refit-every DAYS.")
-        name = model or run.summary["headline"]
-        self._saved, self._carry = run.saved, run.carry(name)
+        settings = LiveSettings.of(settings, changes)
+        self._saved, self._carry = run.saved, run.carry(settings.model)
         self._fit, self._state = plain_fit(self._carry.fitted), self._carry.state
-        self._custom: Sequence[Group] = ()
-        if run.settings.features:
-            self._custom = load_groups(run.settings.features)
-        self._learning = None
-        if refit_every is not None:
-            self._learning = Learning(run, name, self._fit, self._custom, refit_every, history)
+        self._custom = load_groups(run.settings.features) if run.settings.features else ()
+        self._learning = Learning.of(run, settings, self._custom)
         self._targets: dict[int, ByStock] = dict(run.saved.memory.earlier)
         self._day: Day | None = None
         self._clock: tuple[float, int] = (-np.inf, 0)
@@ -79,7 +65,7 @@ class Live:
         told = read_targets(revealed, now.date)
         self._targets = {d: t for d, t in self._targets.items() if d >= now.date - 1} | told
         if self._learning:
-            self._learning.reveal(told)
+            self._learning.told |= told
         if self._day is None or self._day.date_id != now.date:
             self._open(now.date)
         day = self._record(now, refresh=bool(told))

@@ -7,7 +7,7 @@ import polars as pl
 
 from relval import progress
 from relval.auction.live import Live
-from relval.auction.settings import ReplaySettings
+from relval.auction.settings import LiveSettings, ReplaySettings
 from relval.auction.study import STUDY
 from relval.data import Source, read_auction, read_revealed
 from relval.engine import open_run
@@ -42,10 +42,7 @@ def replay(
     """
     settings = ReplaySettings.of(settings, changes)
     saved = open_run(STUDY, run, settings.models, features=settings.features)
-    history: Source = settings.history
-    if isinstance(history, tuple):
-        history = list(history) or None
-    live = Live(saved, model=settings.model, refit_every=settings.refit_every, history=history)
+    live = Live(saved, settings.only(LiveSettings))
     table, origin = read_auction(rows, settings)
     origin.warn()
     told = _revealed(table, settings)

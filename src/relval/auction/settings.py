@@ -123,17 +123,25 @@ class AblateSettings(Boosting, Inputs, Workers, Destination):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReplaySettings(FileOptions):
+class LiveSettings(Settings):
     """A saved model, fed tick by tick."""
 
-    revealed: Path | Frame | None = None
-    """The file of each previous day's targets, such as revealed_targets.csv."""
     model: str | None = None
     """Which of the run's models to use; its headline by default."""
     refit_every: Count | None = None
     """Learn from the revealed targets at each multiple of so many days."""
     history: Frame | tuple[Path, ...] = ()
     """The files that the run learned from. With them a refit starts afresh; else it adds trees."""
+    jobs: Count | None = None
+    """How many cores a refit uses; all by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplaySettings(LiveSettings, FileOptions):
+    """A file, fed to a saved model tick by tick."""
+
+    revealed: Path | Frame | None = None
+    """The file of each previous day's targets, such as revealed_targets.csv."""
     features: Path | None = None
     """The Python file of your own features, if the run had one."""
     models: Names = ()
