@@ -150,7 +150,8 @@ def test_the_chinese_market_is_long_only_in_lots_and_taxed():
     assert (shares > 0).all() and (shares % 100 == 0).all()
     assert lead["fees"] / (lead["turnover"] * 1e7 * 191 / 252) == pytest.approx(5e-4, rel=0.25)
     assert lead["net_exposure"] == pytest.approx(1, abs=0.03)
-    assert "the same stocks, equally weighted" in result.verdict.text
+    assert "equal weights in the same stocks" in result.verdict.text
+    assert f"Sharpe {lead['excess_sharpe']:.2f}" in result.verdict.text
 
 
 class Flip:

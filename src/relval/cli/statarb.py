@@ -16,6 +16,8 @@ def run(
 ) -> None:
     """Give every stock a twin and trade the difference, walking forward, after costs.
 
+    Twins: ridge, pca, autoencoder, stacked. Rules: learned, ou, level, trend, catchup.
+
     Example: `relval statarb run prices.csv --out runs/first --long-only`
     """
     show_result(lambda: statarb.run(prices, with_folder(settings, "statarb")), json=json)

@@ -35,8 +35,7 @@ class PriceSimulation(Simulation):
     reversion: Share = 0.4
     """The share of an unpaired stock's own move that is later undone, with the same half-life."""
     nonlinear: NonNegative = 0.0
-    """The size of a hidden factor to which each stock responds along a curve of its own, as a
-    multiple of a stock's own noise. Try 2."""
+    """A hidden factor that each stock follows along its own curve, in SDs of its noise. Try 2."""
     tails: Annotated[float, Range(2, strict=True)] = 5.0
     """The degrees of freedom of the shocks. Fewer give fatter tails."""
     clustering: Annotated[float, Range(0, 1)] = 0.3

@@ -20,7 +20,7 @@ from relval.trading import Ledger, findings, settle_steps
 
 Run = Walked[Prices, RunSettings]
 
-EQUAL = "the same stocks, equally weighted,"
+EQUAL = "equal weights in the same stocks"
 _STALE_SHARE = 0.1
 
 
@@ -43,15 +43,29 @@ def assess(run: Run) -> Result:
         seed=settings.seed,
         benchmark=hurdle,
     )
-    for name, ledger in ledgers.items():
-        shared["models"][name] |= _exposure(ledger, market)
+    exposures = {name: _exposure(ledger, market) for name, ledger in ledgers.items()}
+    for name, exposure in exposures.items():
+        shared["models"][name] |= exposure
+    if settings.long_only:
+        for row in shared["comparisons"]:
+            if row["baseline"] == EQUAL:
+                shared["models"][row["model"]]["excess_sharpe"] = row["sharpe"]
+        shared["highlights"] = ("excess_sharpe", *shared["highlights"])
     result = run.result(title="Stat-arb, walking forward", **shared)
     result = _against_the_market(result, run, ledgers, returns, market)
     result = _with_forecasts(_with_twins(result, run), run)
     return result.adding(
         notes=_notes(run),
         tables={"folds": (folds := _folds(run))},
-        views=[_blocked(result), View("Folds", "Each is fitted on rows up to its cutoff.", folds)],
+        views=[
+            View.of(
+                "Exposure by model",
+                "Against equal weights. Exposures are means, over equity.",
+                [{"model": name} | exposure for name, exposure in exposures.items()],
+            ),
+            _blocked(result),
+            View("Folds", "Each is fitted on rows up to its cutoff.", folds),
+        ],
     )
 
 
@@ -124,8 +138,9 @@ def _against_the_market(
         ),
         Figure(
             "Exposure to the market",
-            f"What {run.headline} held, over its equity. Every model's beta is under Models.",
+            f"What {run.headline} held, over its equity.",
             [charts.line(times[:days], side.sum(axis=1), name) for name, side in sides.items()],
+            wide=True,
             layout=exhibits.PERCENT,
         ),
     ]
@@ -232,6 +247,11 @@ def _notes(run: Run) -> list[str]:
         )
         if not settings.long_only:
             notes.append("Markets with price limits often bar shorts. Try --long-only or --market.")
+    if settings.long_only:
+        notes.append(
+            f"The verdict is on the excess Sharpe ratio: that of returns less those of {EQUAL}, "
+            "which pay no costs."
+        )
     if settings.market:
         notes.append(f"Stamp duty is charged by date, and orders are in lots of {settings.lot}.")
     if left_out := len(run.history.assets) - folds["universe"][-1]:

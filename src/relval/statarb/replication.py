@@ -33,6 +33,12 @@ _COLUMNS = (
     "information_ratio", "win_rate", "hedged_ratio", "hedged_win_rate", "random_walk_ratio",
     "random_walk_hedged_ratio",
 )  # fmt: skip
+_ATTRIBUTED = (
+    ("trend", "your prices", "information_ratio"),
+    ("trend", "random walks", "random_walk_ratio"),
+    ("level", "your prices, hedged", "hedged_ratio"),
+    ("level", "random walks, hedged", "random_walk_hedged_ratio"),
+)
 
 Models = Mapping[str, Mapping[str, float]]
 
@@ -124,8 +130,8 @@ def _replicate(source: Source, settings: ReplicateSettings) -> Result:
         details={"source": PAPER, "twin": twin, "targets": names, "leaks": leaks.to_dicts()},
     )
     twins = {scaling: estimates["real", scaling] for scaling in SCALINGS}
-    result = _with_twins(result, names, times, closes[split - 1 :, targets], twins)
-    return _with_excess(result, names, times, excess)
+    result = _with_excess(result, names, times, excess)
+    return _with_twins(result, names, times, closes[split - 1 :, targets], twins)
 
 
 def _test_period(prices: Prices, settings: ReplicateSettings) -> tuple[Prices, int]:
@@ -162,23 +168,19 @@ def _measures(real: Excess, random: Excess) -> dict[str, float]:
     }
 
 
-_ATTRIBUTED = (
-    ("your prices", "information_ratio"),
-    ("your prices, hedged", "hedged_ratio"),
-    ("random walks", "random_walk_ratio"),
-)
 _LEAKS_CAPTION = (
-    "The trend rule's daily information ratio. Each leak's part is the mean of what it adds with "
-    "the other and without it, so the parts sum to the whole."
+    "Daily information ratios. Each leak's part is the mean of what it adds with the other and "
+    "without it, so the parts sum to the whole. The same day's return works against level."
 )
 
 
-def _leak_shares(models: Models, label: str, measure: str) -> dict[str, Any]:
+def _leak_shares(models: Models, rule: str, label: str, measure: str) -> dict[str, Any]:
     both, scaling, timing, neither = (
-        models[f"{how}, trend, {when}"][measure]
+        models[f"{how}, {rule}, {when}"][measure]
         for how, when in itertools.product(SCALINGS, ("same day", "next day"))
     )
     return {
+        "rule": rule,
         "data": label,
         "with_both": both,
         "from_block_scaling": (both - timing + scaling - neither) / 2,
@@ -206,7 +208,7 @@ def _verdict(models: Models) -> Verdict:
 def _notes(protocol: Protocol, used: int, assets: int, index: str, daily: np.ndarray) -> list[str]:
     notes = [
         f"{len(protocol.targets):,} targets have {protocol.twin} twins, built from {used:,} of the "
-        f"{assets:,} stocks; any others lack the history. The index is {index}.",
+        f"{assets:,} stocks{' (the rest lack history)' * (used < assets)}. The index is {index}.",
         "Block scaling uses days still to come. Crediting a signal with its own day's return is "
         "our inference, since the paper doesn't state its timing.",
         "This is a diagnosis, and holds no model. `statarb run` has neither leak, earns only "

@@ -52,8 +52,7 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
     """A walk-forward run."""
 
     models: Names = (HEADLINE, BASELINE, *(f"autoencoder/{rule}" for rule in PAPER_RULES))
-    """Models as twin/rule, with commas, or all. Twins: ridge, pca, autoencoder, stacked. Rules:
-    learned, ou, level, trend, catchup. FILE.py:NAME is one of your own."""
+    """As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own."""
     window: Annotated[int, Range(160)] = 504
     """The days that each twin is fitted on, and so the history needed before scoring."""
     expanding: bool = False

@@ -103,7 +103,7 @@ STUDY: Study[Prices, RunSettings] = Study(
     assess=assess,
     score=_score,
     present=_present,
-    simulate=lambda seed, no_edge: stocks.prices(seed=seed, no_edge=no_edge),
+    simulate=lambda seed, no_edge: stocks.prices(days=1150, seed=seed, no_edge=no_edge),
     remember=trading.remember,
     align=trading.align,
 )

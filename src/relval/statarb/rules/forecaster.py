@@ -76,14 +76,22 @@ class Regression(NamedTuple):
 
 
 def ahead(values: np.ndarray, horizon: float) -> np.ndarray:
-    """The label: the mean of (days, assets) `values` from the day after the fill, with weights that
-    halve every `horizon` days, for seven halvings. It is blank until the last of them is known."""
-    weights = 0.5 ** (np.arange(math.ceil(7 * horizon)) / horizon)
+    """The label: a weighted mean of (days, assets) `values`, from the day after the fill on.
+
+    It is blank until the last of its days is known, so nothing needs purging.
+    """
+    weights = _label_weights(horizon)
     labels, later = np.full(values.shape, np.nan), np.nan_to_num(values[_DELAY:])
     if len(later) >= len(weights):
         windows = np.lib.stride_tricks.sliding_window_view(later, len(weights), axis=0)
-        labels[: len(windows)] = np.einsum("ijk,k->ij", windows, weights / weights.sum())
+        labels[: len(windows)] = np.einsum("ijk,k->ij", windows, weights)
     return labels
+
+
+def _label_weights(horizon: float) -> np.ndarray:
+    """They halve every `horizon` days, seven times."""
+    weights = 0.5 ** (np.arange(math.ceil(7 * horizon)) / horizon)
+    return weights / weights.sum()
 
 
 @once_per_fold
@@ -113,18 +121,17 @@ def lessons(past: Prices, course: Course) -> Iterator[Lesson]:
     twins = unseen_twins(past, name, course.settings, course.window, course.memory)
     moves, times = past_moves(past).rows(-len(twins)), past.times[-len(twins) :]
     scaled = residual_moves(moves.returns - twins, None)[0].scaled
-    labels, first_day = ahead(scaled, course.horizon), np.roll(np.nan_to_num(scaled), -_DELAY, 0)
-    access = market(past.closes[-len(twins) :], course.limit).access
-    fills = np.roll(access == CAN_BUY | CAN_SELL, -1, axis=0)
-    usable = np.isfinite(scaled) & np.isfinite(labels) & fills
+    free = market(past.closes[-len(twins) :], course.limit).access == CAN_BUY | CAN_SELL
+    possible = np.isfinite(scaled) & np.roll(free, -1, axis=0)
+    reach = _BLOCK + _DELAY + len(_label_weights(course.horizon))
     memory: Memory = {}
     for start in range(0, len(twins), _BLOCK):
-        rows = slice(start, start + _BLOCK)
+        rows, onward = slice(start, start + _BLOCK), np.nan_to_num(scaled[start : start + reach])
         seen, memory = describe(memory, times[rows], moves.rows(start, rows.stop), twins[rows])
-        values = np.multiply(seen.values, usable[rows, None], out=seen.values)
-        yield Lesson(
-            seen.names, values, usable[rows], np.nan_to_num(labels[rows]), first_day[rows], memory
-        )
+        labels, first_day = ahead(onward, course.horizon)[:_BLOCK], np.roll(onward, -_DELAY, axis=0)
+        usable = possible[rows] & np.isfinite(labels)
+        values = np.multiply(seen.values, usable[:, None], out=seen.values)
+        yield Lesson(seen.names, values, usable, np.nan_to_num(labels), first_day[:_BLOCK], memory)
 
 
 @once_per_fold

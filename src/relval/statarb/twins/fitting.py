@@ -57,4 +57,4 @@ def warm_twin(
 ) -> tuple[Twin, Estimate, TwinState]:
     """`fit_twin`, with its estimate of the last days and its state after them."""
     twin = fit_twin(past, name, days, settings, seed)
-    return twin, *twin.warmed(past.closes)
+    return twin, *twin.warmed(past)

@@ -1,16 +1,17 @@
 """A fold's twins as they walk forward: closes in, twins' returns and prices out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from relval.data import forward_filled, simple_returns
+from relval.data import Prices, forward_filled, simple_returns
 from relval.statarb.filters import tethered
 from relval.statarb.twins.linear import Linear
 from relval.statarb.twins.scaling import PRICE_DAYS, Moves, PriceScale, moves_from_start, moves_of
 from relval.statarb.twins.stacked import Stacked
 from relval.store import storable
+from relval.walkforward import once_per_fold
 
 _TETHER_HALF_LIFE = 35.0  # as long a memory as a mean of PRICE_DAYS
 _WARM_UP = 126
@@ -81,12 +82,20 @@ class Twin:
         following = TwinState(closes[-1].copy(), marks[len(closes) :].copy(), variances, last)
         return Estimate(moves, closes, returns, prices), following
 
-    def warmed(self, closes: np.ndarray) -> tuple[Estimate, TwinState]:
+    def warmed(self, past: Prices) -> tuple[Estimate, TwinState]:
         """The estimate of the last days of the past, and the state after them."""
-        early = np.vstack([np.full((PRICE_DAYS, closes.shape[1]), np.nan), closes[:-_WARM_UP]])
-        kept = PRICE_DAYS if isinstance(self.estimator, Stacked) else 1
-        marks, variances = forward_filled(early)[-kept:], moves_from_start(early)[1]
-        return self.step(TwinState(early[-1], marks, variances, early[0]), closes[-_WARM_UP:])
+        state = _before_warming(past)
+        if not isinstance(self.estimator, Stacked):
+            state = replace(state, marks=state.marks[-1:])
+        return self.step(state, past.closes[-_WARM_UP:])
+
+
+@once_per_fold
+def _before_warming(past: Prices) -> TwinState:
+    blank = np.full((PRICE_DAYS, len(past.assets)), np.nan)
+    early = np.vstack([blank, past.closes[:-_WARM_UP]])
+    marks = forward_filled(early)[-PRICE_DAYS:].copy()
+    return TwinState(early[-1].copy(), marks, moves_from_start(early)[1], blank[0])
 
 
 def twin_returns(estimator: Estimator, universe: np.ndarray, moves: Moves) -> np.ndarray:
