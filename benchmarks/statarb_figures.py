@@ -2,6 +2,7 @@
 
 python benchmarks/statarb_figures.py speed PRICES
 python benchmarks/statarb_figures.py periods PRICES DATE...
+python benchmarks/statarb_figures.py doubts PRICES
 python benchmarks/statarb_figures.py random-buys PRICES
 python benchmarks/statarb_figures.py random-signs PRICES
 python benchmarks/statarb_figures.py no-edge
@@ -18,12 +19,13 @@ import polars as pl
 
 from relval import statarb
 from relval.data import Prices, forward_filled, read_prices
+from relval.evaluation import sharpe
 from relval.simulation import stocks
 from relval.statarb.protocol import World, block_scale
 from relval.statarb.settings import BASELINE, HEADLINE
 from relval.statarb.twins.autoencoder import fit_autoencoder
 from relval.statarb.twins.stacked import fit_network
-from relval.trading import evidence
+from relval.trading import Orders, Terms, evidence, market, settle
 from relval.walkforward import position, steady_blas
 
 
@@ -52,6 +54,36 @@ def periods(path: str, *dates: str) -> None:
         returns = result.returns.filter(within, model=name).select(net / (pl.col("equity") - net))
         ratio, low, high, _ = evidence(returns.to_series().to_numpy()).values()
         print(f"{name}, {start} up to {stop}: {ratio:.2f} ({low:.2f} to {high:.2f})")
+
+
+def doubts(path: str) -> None:
+    """The headline's holdings to 2011, settled again under harsher rules, for a 10% limit."""
+    prices, _ = read_prices(path)
+    result = statarb.run(path, models=HEADLINE, borrow_rate=0.01, end="2011", jobs=1)
+    days = result.returns.filter(model=HEADLINE)["date"].to_numpy()
+    closes, rows = (
+        prices.closes[np.isin(prices.times, days)],
+        result.positions.filter(model=HEADLINE),
+    )
+    held, columns = np.zeros(closes.shape), np.searchsorted(prices.assets, rows["asset"].to_list())
+    held[np.searchsorted(days, rows["date"].to_numpy()), columns] = rows["shares"].to_numpy()
+    wanted, usual = np.roll(held, -1, axis=0), market(closes, 0.1)
+    narrow = usual._replace(access=usual.access & market(closes, 0.05).access)
+    cases = {
+        "as run": (usual, wanted, 5),
+        "no fills against a move of about 5% either": (narrow, wanted, 5),
+        "no holdings under 2 a share": (usual, wanted * (usual.marks >= 2), 5),
+        "every fill a day later": (usual, held, 5),
+        "a fee of 30 bp": (usual, wanted, 30),
+    }
+    for name, (access, targets, fee) in cases.items():
+        terms = Terms(capital=result.settings.capital, fee=fee / 1e4, borrow_rate=0.01)
+        ledger = settle(access, Orders.from_targets(targets), terms)
+        gains = ledger.gains
+        under = ", ".join(
+            f"{gains[1:][usual.marks[:-1] < x].sum() / gains.sum():.1%}" for x in (1, 2)
+        )
+        print(f"{name}: Sharpe {sharpe(ledger.returns):.2f}; gains under 1 and 2 a share: {under}")
 
 
 class RandomBuys:
@@ -95,7 +127,8 @@ def no_edge(seeds: int = 10) -> None:
     t = np.array(rows)
     print(f"{t.size} t-statistics: mean {t.mean():.2f}, SD {t.std():.2f}, largest {t.max():.2f}")
     print(f"{(t > 1.96).mean():.1%} exceed 1.96; {edges} of {seeds} verdicts claim an edge")
-    print("mean by model:", dict(zip(result.models, t.mean(axis=0).round(2).tolist(), strict=True)))
+    for name, values in zip(result.models, t.T, strict=True):
+        print(f"{name}: mean {values.mean():.2f}, largest {values.max():.2f}")
 
 
 def nonlinear() -> None:
@@ -110,6 +143,6 @@ def nonlinear() -> None:
 
 
 if __name__ == "__main__":
-    commands = (speed, periods, random_buys, random_signs, no_edge, nonlinear)
+    commands = (speed, periods, doubts, random_buys, random_signs, no_edge, nonlinear)
     with steady_blas():
         {each.__name__.replace("_", "-"): each for each in commands}[sys.argv[1]](*sys.argv[2:])

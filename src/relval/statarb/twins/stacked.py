@@ -15,7 +15,7 @@ from relval.walkforward import each
 PAPER_INPUTS = 1355
 PAPER_WIDTHS = (400, 120, 35, 10)
 _NARROWEST = (16, 8, 6, 4)
-_BATCH, _RATE = 100, 2e-4
+_BATCH, _RATE, _FASTEST = 100, 2e-4, 2e-2
 
 Layer = tuple[np.ndarray, np.ndarray]
 
@@ -26,10 +26,13 @@ def widths(inputs: int) -> tuple[int, ...]:
     >>> widths(1283), widths(500)
     ((400, 120, 35, 10), (148, 44, 13, 4))
     """
-    scale = inputs / PAPER_INPUTS
-    scale = 1 if 0.8 <= scale <= 1.2 else scale
     pairs = zip(PAPER_WIDTHS, _NARROWEST, strict=True)
-    return tuple(max(round(width * scale), least) for width, least in pairs)
+    return tuple(max(round(width * _scale(inputs)), least) for width, least in pairs)
+
+
+def _scale(inputs: int) -> float:
+    scale = inputs / PAPER_INPUTS
+    return 1.0 if 0.8 <= scale <= 1.2 else scale
 
 
 @storable("statarb.network")
@@ -82,13 +85,14 @@ def fit_network(scaled: np.ndarray, target: int, seed: int, epochs: int) -> Netw
     rows = np.flatnonzero(np.isfinite(scaled).any(axis=1))
     inputs = padded(_inputs(scaled, target).astype(np.float32), 0, 1)
     steps = epochs * math.ceil(len(inputs) / _BATCH)
+    rate = min(_RATE / _scale(inputs.shape[1]), _FASTEST)  # a step moves a sum by its length
 
     layers, features = [], inputs
     for width in widths(inputs.shape[1]):
         below = features.shape[1]
         start = [random_layer(rng, below, width), random_layer(rng, width, below)]
         batches = shuffled_batches(rng, rows, steps, _BATCH)
-        encoder, _ = descend(_rebuilding_loss, start, (features,), batches, rate=_RATE)
+        encoder, _ = descend(_rebuilding_loss, start, (features,), batches, rate=rate)
         layers.append(encoder)
         features = _forward(np, [encoder], features)
 
@@ -96,7 +100,7 @@ def fit_network(scaled: np.ndarray, target: int, seed: int, epochs: int) -> Netw
     data = inputs, padded(np.nan_to_num(labels), 0), padded(np.isfinite(labels), 0)
     start = [*layers, random_layer(rng, features.shape[1], 1)]
     batches = shuffled_batches(rng, rows, 2 * steps, _BATCH)
-    (first, bias), *rest = descend(_target_loss, start, data, batches, rate=_RATE)
+    (first, bias), *rest = descend(_target_loss, start, data, batches, rate=rate)
     return Network(int(target), [(first[: scaled.shape[1] - 1], bias), *rest])
 
 
