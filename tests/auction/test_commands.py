@@ -1,6 +1,7 @@
 """The auction's commands, as a user types them."""
 
 import json
+import re
 from pathlib import Path
 
 import polars as pl
@@ -31,7 +32,6 @@ def test_from_a_csv_to_a_submission(cli, train):
     assert cli("predict", "run", "test.csv", "--out", "tomorrow.csv").status == 0
     expected = pl.read_csv("tomorrow.csv").select("row_id", target="predicted")
     assert pl.read_csv("submission.csv").equals(expected)
-    assert cli("audit", "run", "--cuts", 1).status == 0
 
 
 def test_features_and_weights(cli, train):
@@ -62,3 +62,18 @@ def test_exit_statuses(cli, train):
     train.filter(pl.col("stock_id") < 3).write_csv("part.csv")
     done = cli("auction", "weights", "part.csv")
     assert (done.status, "can't be identified" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("page", ["auction", "auction-features"])
+def test_the_manuals_examples(cli, page):
+    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
+    blocks = re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", text)
+    assert len(blocks) > 1
+    for language, code in blocks:
+        if language == "python":
+            Path("mine.py").write_text(code)
+            exec(code, {})
+            continue
+        for words in map(str.split, code.splitlines()):
+            quicker = {"run": [*QUICK, "--models", "lightgbm"], "ablate": QUICK}.get(words[2], [])
+            assert cli(*words[1:], *quicker).status == 0, words

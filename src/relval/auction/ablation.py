@@ -179,7 +179,7 @@ def _notes(bench: _Bench, train: Sequence[Day], tested: int) -> list[str]:
     ]
     if tested > 1:
         notes.append(
-            "Groups that carry the same news each add little while the other is there. Of twenty "
-            "that do nothing, about one will still be marked."
+            "Groups that carry the same news each add little while the other is there. Each "
+            "interval is for one group and one fit: confirm a narrow finding with another --seed."
         )
     return notes

@@ -25,7 +25,7 @@ _WATCHED_SHARE = 0.15
 _UNWATCHED_TREES = 50
 _EVIDENCE = 2.5  # standard errors
 _POOLING_ROWS = 3000
-_LINE_ROWS, _SIZE_ROWS = 1_000_000, 100_000
+_SIZE_ROWS = 100_000
 
 
 @storable("auction.Base")
@@ -46,8 +46,7 @@ class Base:
             terms, _, targets = joined(narrowed(sampled(train, _SIZE_ROWS), base.size_columns))
             base = replace(base, size=Size.fit(terms, targets))
         if len(base.line_columns):
-            some = sampled(train, _LINE_ROWS)
-            rows = joined([replace(b, features=functools.partial(base._terms, b)) for b in some])
+            rows = joined([replace(b, features=functools.partial(base._terms, b)) for b in train])
             base = replace(base, line=Line.fit(*rows, pooling=_POOLING_ROWS))
         return base
 

@@ -24,7 +24,6 @@ PRICES = ("reference_price", "far_price", "near_price", "ask_price", "bid_price"
 SIZES = ("matched_size", "bid_size", "ask_size", "imbalance_size")
 FIELDS = (*PRICES, *SIZES, "imbalance_buy_sell_flag")
 
-_PLACE = {name: place for place, name in enumerate(FIELDS)}
 _SECONDS = sealed(np.arange(TICKS, dtype=float)[:, None] * TICK_SECONDS)
 
 
@@ -39,7 +38,7 @@ class ByStock:
     def of(self, stocks: np.ndarray) -> np.ndarray:
         """The values of these stocks, joined by key; blank for a stock that isn't here."""
         if np.array_equal(self.stock_id, stocks):
-            return self.values
+            return self.values.copy()
         if not len(self.stock_id):
             return np.full((*self.values.shape[:-1], len(stocks)), np.nan)
         place = np.searchsorted(self.stock_id, stocks).clip(max=len(self.stock_id) - 1)
@@ -75,10 +74,11 @@ class Day:
     weight: np.ndarray | None = None
     profile: np.ndarray | None = None
 
+    def __post_init__(self) -> None:
+        vars(self).update(zip(FIELDS, self.quotes, strict=True))
+
     def __getattr__(self, name: str) -> np.ndarray:
-        if name not in _PLACE:
-            raise AttributeError(f"A day has no {name!r}. {suggest(name, FIELDS)}")
-        return self.quotes[_PLACE[name]]
+        raise AttributeError(f"A day has no {name!r}. {suggest(name, FIELDS)}")
 
     def __getitem__(self, name: str) -> np.ndarray:
         return getattr(self, name)

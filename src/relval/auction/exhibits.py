@@ -35,7 +35,7 @@ def run_figures(
         ),
         Figure(
             "By second",
-            "Near and far prices appear at second 300, inside the minute of the targets from 240.",
+            "The auction's near and far prices are first published at second 300.",
             [_series(rows["seconds_in_bucket"], rows["gain"], n) for n, rows in second.items()],
             x="Seconds into the auction",
             y=_GAIN,
@@ -59,7 +59,7 @@ def weights_figure(weights: pl.DataFrame) -> Figure:
     return Figure(
         "Index weights",
         "As the last fit had them.",
-        [charts.bars(weights["stock_id"], weights["weight"])],
+        [charts.bars(weights["stock_id"].cast(pl.String), weights["weight"])],
         x="Stock",
         y="Weight",
         wide=True,

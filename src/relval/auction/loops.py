@@ -130,23 +130,25 @@ def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return mean
 
 
-@kernel
 def ranks(values: np.ndarray) -> np.ndarray:
-    """Each stock's place at its tick: the share of values below its own, with ties as a half.
+    """Each stock's place at its tick: the share of finite values below its own, ties as a half."""
+    values = np.where(np.isfinite(values), values, np.inf)  # a NaN would slow numpy's sort
+    return _places(values, values.argsort(axis=1))
 
-    Counting is quadratic, but has no branches, and beats a sort for an index of a few hundred.
-    """
-    length, stocks = values.shape
-    place = np.empty((length, stocks))
-    for tick in range(length):
-        row, known = values[tick], 0
-        for stock in range(stocks):
-            known += row[stock] == row[stock]
-        for stock in range(stocks):
-            own, lead = row[stock], 0
-            for other in range(stocks):
-                lead += (1 if row[other] < own else 0) - (1 if row[other] > own else 0)
-            place[tick, stock] = 0.5 + 0.5 * lead / known if own == own else np.nan
+
+@kernel
+def _places(values: np.ndarray, order: np.ndarray) -> np.ndarray:
+    place = np.full(values.shape, np.nan)
+    for tick in range(len(values)):
+        row, ranked = values[tick], order[tick]
+        known, first = len(row), 0
+        while known and row[ranked[known - 1]] == np.inf:
+            known -= 1
+        for stop in range(1, known + 1):
+            if stop == known or row[ranked[stop]] != row[ranked[first]]:
+                for tied in range(first, stop):
+                    place[tick, ranked[tied]] = (first + stop) / (2 * known)
+                first = stop
     return place
 
 

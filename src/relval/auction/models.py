@@ -35,6 +35,9 @@ NOTEBOOK = {
 }
 """The write-up stops before its model, so this one is fixed here."""
 
+_BY_ROWS = {"force_col_wise": False, "force_row_wise": True}
+"""Faster, with the same trees on any number of threads: L1's gradients are ±1, and sum exactly."""
+
 _LINE_ROWS = 1_000_000
 
 
@@ -109,7 +112,7 @@ def _imbalance(past: Tape, method: str) -> Forecaster:
 def _notebook(past: Tape, method: str, seed: int) -> Forecaster:
     recipe = recipe_for(past.days, NOTEBOOK_GROUPS, (), _index(past, method)[0])
     train = batches(_lessons(past), recipe, ())
-    trees = Trees.fit(train, NOTEBOOK | {"seed": seed})
+    trees = Trees.fit(train, NOTEBOOK | _BY_ROWS | {"seed": seed})
     return _forecaster(past, method, recipe, trees, train, **_about(trees, recipe.owners))
 
 

@@ -35,7 +35,8 @@ class Tape(Rows):
     def of(cls, rows: pl.DataFrame) -> Self:
         """Take validated rows. Columns that the competition doesn't have are left behind."""
         labels = ["target"] if "target" in rows.columns else []
-        columns = {name: rows[name].to_numpy() for name in (*KEYS, *FIELDS, *labels)}
+        columns = {name: rows[name].to_numpy() for name in KEYS}
+        columns |= {name: rows[name].fill_null(np.nan).to_numpy() for name in (*FIELDS, *labels)}
         lengths, dates = rows["date_id"].rle().struct.unnest()
         bounds = np.append(0, lengths.to_numpy().cumsum(dtype=np.int64))
         return cls(dates.to_numpy(), bounds, columns, ("target",))
@@ -48,15 +49,15 @@ class Tape(Rows):
     def day(self, place: int) -> Day:
         """The day at one position of `times`."""
         date = int(self.times[place])
-        stocks, present, quotes = self._gridded(place, FIELDS)
-        today, yesterday = self.targets_of(date), self.targets_of(date - 1)
+        labels = ["target"] if "target" in self.columns else []
+        stocks, present, grids = self._gridded(place, [*FIELDS, *labels])
         return Day(
             date_id=date,
             stock_id=stocks,
             present=present,
-            quotes=quotes,
-            revealed=revealed_to(stocks, yesterday),
-            target=today.values if today and "target" in self.columns else None,
+            quotes=grids[: len(FIELDS)],
+            revealed=revealed_to(stocks, self.targets_of(date - 1)),
+            target=grids[-1] if labels else None,
         )
 
     def targets_of(self, date: int) -> ByStock | None:

@@ -44,7 +44,7 @@ def read_tick(frame: Any) -> Tick:
 
 def read_targets(frame: Any, today: int) -> dict[int, ByStock]:
     """Revealed targets by the day that they belong to. Placeholder rows hold none."""
-    if frame is None:
+    if frame is None or not len(frame):
         return {}
     [targets] = _numbers(frame, _REVEALED[2:], "The revealed table")
     if not (known := np.isfinite(targets)).any():
