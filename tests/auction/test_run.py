@@ -92,6 +92,24 @@ def test_jobs_change_nothing(rows, quick, refit_every, monkeypatch):
     assert one.folds["cutoff"].unique().to_list() == ([20, 21] if refit_every else [20])
 
 
+def test_an_interrupted_run_resumes_without_repeating_a_fold(rows, quick, tmp_path, monkeypatch):
+    settings = {"models": "lightgbm", "start": 21, "refit_every": 2, **quick}
+    whole, fitted, fit = auction.run(rows, **settings), [], blend.Blend.fit
+
+    def interrupted_once(past, *rest):
+        fitted.append(len(past))
+        if fitted == [21, 22]:
+            raise KeyboardInterrupt
+        return fit(past, *rest)
+
+    monkeypatch.setattr(blend.Blend, "fit", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        auction.run(rows, out=tmp_path / "run", **settings)
+    resumed = auction.run(rows, out=tmp_path / "run", resume=True, **settings)
+    assert fitted == [21, 22, 22, 24]
+    assert_frame_equal(resumed.forecasts, whole.forecasts, check_exact=True)
+
+
 def test_early_stopping_watches_only_the_last_days_of_the_past(rows, quick, monkeypatch):
     sizes, fit = [], blend.Trees.fit
     monkeypatch.setattr(

@@ -144,7 +144,7 @@ class Day:
             values = self.grid(values)
         out = np.empty(values.shape)
         out[:ticks] = np.nan
-        return values[ticks:], values[: max(len(values) - ticks, 0)], out
+        return values[ticks:], values[: -ticks or None], out
 
     def grid(self, values: np.ndarray) -> np.ndarray:
         """Values as a writable float64 (ticks, stocks): one type, so each loop is compiled once."""

@@ -52,4 +52,4 @@ def features(
 
     each(fill, None, range(len(days)), Workers(jobs=settings.jobs), description="Features")
     columns = {name: tape[name] for name in KEYS} | dict(zip(recipe.names, matrix, strict=True))
-    return pl.DataFrame(columns, nan_to_null=True)
+    return pl.DataFrame(pl.Series(*column, nan_to_null=True) for column in columns.items())

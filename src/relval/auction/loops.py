@@ -23,6 +23,12 @@ def narrow(values: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
+def contrast(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(a - b) / (a + b), in one pass."""
+    return (a - b) / (a + b)
+
+
+@kernel
 def triplet(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
     """(max - mid) / (mid - min). The middle is picked, not subtracted, so a tie is exactly one."""
     ticks, stocks = a.shape

@@ -31,11 +31,7 @@ def signed_imbalance(day: Day) -> np.ndarray:
 
 def book_imbalance(day: Day) -> np.ndarray:
     """The continuous book's lean, from -1 for all asks to 1 for all bids."""
-    return _contrast(day.bid_size, day.ask_size)
-
-
-def _contrast(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (a - b) / (a + b)
+    return loops.contrast(day.bid_size, day.ask_size)
 
 
 @group(memory=0)
@@ -50,7 +46,7 @@ def book(day: Day) -> Columns:
     yield "volume", day.ask_size + day.bid_size
     yield "mid_price", mid_price(day)
     yield "liquidity_imbalance", book_imbalance(day)
-    yield "matched_imbalance", _contrast(day.imbalance_size, day.matched_size)
+    yield "matched_imbalance", loops.contrast(day.imbalance_size, day.matched_size)
     yield "size_imbalance", day.bid_size / day.ask_size
 
 
@@ -58,7 +54,7 @@ def book(day: Day) -> Columns:
 def pairs(day: Day) -> Columns:
     """(a - b) / (a + b) for each two prices."""
     for a, b in combinations(PRICES, 2):
-        yield f"{a}_{b}_imb", _contrast(day[a], day[b])
+        yield f"{a}_{b}_imb", loops.contrast(day[a], day[b])
 
 
 @group(memory=0)
