@@ -69,7 +69,7 @@ def test_a_stale_model_says_so_and_a_refit_carries_on(runs, quotes, tmp_path, mo
     (short, long), data = runs, until(quotes, THURSDAY)
     with pytest.warns(DataWarning, match="stale"):
         short.predict(data)
-    table = short.predict(data, refit=tmp_path / "new")
+    table = short.predict(data, refit=tmp_path / "new", jobs=1)
     assert_frame_equal(table.drop("last_forecast"), long.predict(data))
     expected = long.table("forecasts").filter(model="surface_br", date=THURSDAY)
     assert table["last_forecast"].to_list() == expected["predicted"].to_list()

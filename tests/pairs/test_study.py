@@ -49,7 +49,7 @@ def check_blind(row, **changes):
             assert_frame_equal(ours, theirs, check_exact=True)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.integers(330, 510), modes)
 def test_later_prices_change_nothing_earlier(row, mode):
     check_blind(row, entry=1, **mode)

@@ -66,7 +66,7 @@ def test_past_a_refit_it_is_stale_until_refitted_into_a_new_folder(folder, longe
     run = relval.load(folder, models=[Losers])
     with pytest.warns(DataWarning, match="stale: a refit fell due on 2016-07-01"):
         run.predict(PRICES.head(420))
-    check_targets(run.predict(PRICES.head(420), refit=tmp_path / "new"), longer, 420)
+    check_targets(run.predict(PRICES.head(420), refit=tmp_path / "new", jobs=1), longer, 420)
     for model in MODELS:
         orders = relval.load(tmp_path / "new", models=[Losers]).predict(
             PRICES[400:440], model=model

@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import signal
 import socket
 import subprocess
@@ -65,12 +64,11 @@ def start(cli, tmp_path):
     Path("gated.py").write_text(MODEL.format(home=str(tmp_path)))
     started = []
 
-    def launch(*more, **options):
-        command = [sys.executable, "-m", "relval", *RUN, "--out", "run", *more]
+    def launch(*more, first="pass"):
+        main = f"import resource, signal, relval.cli; {first}; relval.cli.main()"
+        command = [sys.executable, "-c", main, *RUN, "--out", "run", *more]
         started.append(
-            subprocess.Popen(
-                command, stderr=subprocess.PIPE, text=True, start_new_session=True, **options
-            )
+            subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
         )
         return started[-1]
 
@@ -92,7 +90,9 @@ def check_finished(cli):
 
 @pytest.mark.parametrize(("blow", "jobs"), [(signal.SIGINT, "2"), (signal.SIGKILL, "1")])
 def test_an_interrupted_run_resumes(cli, start, blow, jobs):
-    process = start("--jobs", jobs, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start(
+        "--jobs", jobs, first="signal.signal(signal.SIGINT, signal.default_int_handler)"
+    )
     until(kept)
     assert "Another run is writing" in cli(*RUN, "--out", "run", "--overwrite").err
     os.killpg(process.pid, blow)
@@ -123,7 +123,7 @@ def test_a_full_disk_leaves_no_half_result(cli, start):
     """A limit on file size makes the report's write fail as a full disk would."""
     Path("go").touch()
     process = start(
-        "--jobs", "1", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21))
+        "--jobs", "1", first="resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21))"
     )
     assert "free space" in process.communicate()[1] and not Path("run").exists()
     assert cli(*RUN, "--out", "run", "--resume", "--jobs", 1).status == 0

@@ -1,12 +1,13 @@
 """``relval demo``: each study's default run, on simulated data with a planted edge."""
 
 import itertools
-from dataclasses import replace
 from pathlib import Path
 
 from relval.api.studies import STUDIES, study_named
 from relval.data import write_table
 from relval.engine import Result, run_study
+from relval.settings import Workers
+from relval.walkforward import each
 
 
 def demo(
@@ -23,10 +24,14 @@ def demo(
     """
     names = (Path("runs") / ("demo" if n == 1 else f"demo-{n}") for n in itertools.count(1))
     folder = Path(out) if out else next(name for name in names if not name.exists())
-    results = {}
-    for chosen in map(study_named, [study] if study else STUDIES):
-        settings = chosen.settings(seed=seed, jobs=jobs)
-        data = folder / f"{chosen.name}.parquet"
-        write_table(chosen.simulate(seed, False), data)
-        results[chosen.name] = run_study(chosen, data, replace(settings, out=folder / chosen.name))
-    return results
+    chosen = [study] if study else list(STUDIES)
+    shared, workers = (folder.resolve(), seed, jobs), Workers(jobs=jobs)
+    results = each(_demo, shared, chosen, workers, description="Studies", backend="processes")
+    return dict(zip(chosen, results, strict=True))
+
+
+def _demo(shared: tuple[Path, int, int | None], name: str) -> Result:
+    study, (folder, seed, jobs) = study_named(name), shared
+    settings = study.settings(seed=seed, jobs=jobs, out=folder / name)
+    write_table(study.simulate(seed, False), folder / f"{name}.parquet")
+    return run_study(study, folder / f"{name}.parquet", settings)

@@ -1,19 +1,21 @@
 """LightGBM: fed a day at a time, the same on any number of threads, and saved as text."""
 
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from relval.auction.examples import Batch, joined, sampled
+from relval.auction.examples import Batch, count, joined, sampled
 from relval.auction.forest import Forest, parse
 from relval.errors import SetupError
 from relval.store import storable
 from relval.walkforward import threads
 
 _BINNING_ROWS = 50_000
+_THREAD_ROWS = 100_000  # with fewer for each thread, they mostly wait for one another
 _PATIENCE = 40
 _BINS = {"verbose": -1, "max_bin": 63, "feature_pre_filter": False, "enable_bundle": False}
 _STEADY = {"deterministic": True, "force_col_wise": True, "metric": "l1", "bagging_freq": 1}
@@ -36,7 +38,7 @@ class Trees:
         needs a byte for each value.
         """
         library = _library()
-        binning = {**_BINS, "num_threads": threads()}
+        binning = {**_BINS, "num_threads": min(threads(), 1 + count(train) // _THREAD_ROWS)}
         sample = joined(sampled(train, _BINNING_ROWS))[0]
         bins = library.Dataset(sample.T, np.zeros(sample.shape[1]), params=binning)
         data = _dataset(train, bins)
@@ -95,6 +97,8 @@ def _dataset(parts: Sequence[Batch], bins: Any) -> Any:
 
 
 def _library() -> Any:
+    # Threads that spin while they wait make a fit a hundred times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         import lightgbm
     except OSError as error:

@@ -21,7 +21,7 @@ from relval.engine.saved import Saved
 from relval.engine.study import Latest, Outlook, Study
 from relval.engine.usercode import code_files, named_files
 from relval.errors import DataWarning, ModelError, SettingsError, StoreError, suggest
-from relval.settings import Prediction, QuoteOptions, Run, flag
+from relval.settings import Prediction, QuoteOptions, Run, Workers, flag
 from relval.store import read_model, read_summary, workspace, write_model
 from relval.walkforward import Carry, steady_blas
 
@@ -64,7 +64,7 @@ class SavedRun:
         Parameters
         ----------
         options, **changes : `Prediction`, by their names: ``model``, ``holdings``, ``capital``,
-            ``lot``, ``refit``, and those that describe the file.
+            ``lot``, ``refit``, ``jobs``, and those that describe the file.
         """
         outlook = self.outlook(data, Prediction.of(options, changes))
         for note in outlook.notes:
@@ -100,7 +100,7 @@ class SavedRun:
         history, notes = self._read(data, options)
         with steady_blas():
             if options.refit:
-                onward = self._refit(history, options.refit)
+                onward = self._refit(history, options.refit, options)
             else:
                 onward = carry_on(self.saved, carries, history)
             carry = onward.carries[name]
@@ -157,12 +157,10 @@ class SavedRun:
         history, notes = self.study.align(self.saved.memory, history)
         return history, [*origin.remarks(), *notes]
 
-    def _refit(self, history: History, folder: Path) -> Onward:
+    def _refit(self, history: History, folder: Path, workers: Workers) -> Onward:
         lineup = Lineup.of(self.study, self.settings)
         models = {name: model for name, model in lineup.models.items() if name in self._usable}
-        refitting = Refitting(
-            models, self.settings.seed, effort_for(self.study, self.settings, lineup)
-        )
+        refitting = Refitting(models, self.settings.seed, effort_for(self.study, workers, lineup))
         with workspace(folder) as work:
             onward = carry_on(
                 self.saved, {name: self.carry(name) for name in models}, history, refitting

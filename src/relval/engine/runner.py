@@ -95,7 +95,7 @@ def run_history(
 
 
 def effort_for(
-    study: Study[Any, Any], settings: Run, lineup: Lineup, work: Workspace | None = None
+    study: Study[Any, Any], settings: Workers, lineup: Lineup, work: Workspace | None = None
 ) -> Effort:
     """How folds are fitted. A user's code may not be safe on threads, so it gets processes."""
     return Effort(

@@ -122,7 +122,7 @@ class Simulation(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prediction(QuoteOptions):
+class Prediction(Workers, QuoteOptions):
     """What a saved run needs to give tomorrow's output."""
 
     model: str | None = None
