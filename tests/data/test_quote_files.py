@@ -67,6 +67,11 @@ def test_spot_and_rate_from_files_use_nothing_later(saved):
     assert table["spot", "rate"].unique().rows() == [(101.5, 0.0525)]
 
 
+def test_a_spot_file_of_one_day(saved):
+    spot = saved("date,close\n2024-01-30,101.5\n", "spot.csv")
+    assert quotes(saved(CLEAN), spot=spot).table["spot"].unique().to_list() == [101.5]
+
+
 def test_bad_quotes_are_counted(saved):
     bad = (
         "XY240119C00095000,,7,8,7\nXY240315C00110000,,1.5,1,1\nXY240315C00120000,,0,0,0\n"
@@ -123,6 +128,7 @@ def test_auction_rows_are_sorted_and_checked(saved):
     rows, origin = read_auction(saved(AUCTION + first))
     assert rows["stock_id", "imbalance_size"].rows() == [(0, 11.5), (1, 10.5)]
     assert origin.dropped == {"duplicate rows": 1}
+    assert read_auction(saved(AUCTION.replace(",7,", ",20240130,")))[1].first == 20240130
     for text, message in {
         AUCTION + first.replace("10.5", "9"): "row 4: a conflicting duplicate",
         AUCTION.replace("\n0,7", "\n0.5,7"): "row 3, column 'Stock ID': a whole number",

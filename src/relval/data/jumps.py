@@ -20,7 +20,7 @@ def is_jump(marks: np.ndarray) -> np.ndarray:
 def jumps(closes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The day, the asset and the ratio of each jump from the last traded price."""
     found, last, rows = [], closes[:1], max(_BLOCK // closes.shape[1], 32)
-    for start in range(1, len(closes), rows):
+    for start in range(1, max(len(closes), 2), rows):
         marks = np.concatenate([last, closes[start : start + rows]])
         low, high = np.fmin.reduce(marks), np.fmax.reduce(marks)  # a jump needs room between them
         columns = np.flatnonzero((high > JUMP * low) | (np.isnan(marks[-1]) & (low > 0)))

@@ -18,7 +18,7 @@ _BOOK = (
     "near_price", "bid_price", "bid_size", "ask_price", "ask_size", "wap",
 )  # fmt: skip
 _SIGNED = ("imbalance_buy_sell_flag", "target")
-_MOST_KEY = 2**20
+_MOST = {"date_id": 2**26, "seconds_in_bucket": 2**10, "stock_id": 2**26}  # they sort as one Int64
 
 
 def read_auction(source: Source, options: FileOptions | None = None) -> tuple[pl.DataFrame, Origin]:
@@ -38,7 +38,7 @@ def read_auction(source: Source, options: FileOptions | None = None) -> tuple[pl
         loaded.dropped["duplicate rows"] += repeats
     days = rows["date_id"]
     facts = {"layout": "long", "rows": rows.height, "days": days.rle().len()}
-    facts["assets"] = int(np.count_nonzero(np.bincount(rows["stock_id"].to_numpy())))
+    facts["assets"] = rows["stock_id"].n_unique()
     facts["blanks"] = {column.name: column.null_count() for column in rows if column.has_nulls()}
     return rows, loaded.origin(fingerprint(*rows), days[0], days[-1], **facts)
 
@@ -75,8 +75,8 @@ def _rows(sheet: Sheet) -> pl.DataFrame:
         low = column.min()
         if name not in _SIGNED and isinstance(low, int | float) and low < 0:
             sheet.refuse((column < 0).arg_true()[0], place, "the value is negative. Correct it")
-        if name in KEYS and column.max() >= _MOST_KEY:  # type: ignore[operator]
-            sheet.refuse(column.arg_max() or 0, place, f"the limit is {_MOST_KEY:,}. Renumber it")
+        if name in KEYS and column.max() >= _MOST[name]:  # type: ignore[operator]
+            sheet.refuse(column.arg_max() or 0, place, f"the limit is {_MOST[name]:,}. Renumber it")
     rows = pl.DataFrame(columns)
     order, repeats, conflict = _sorting(rows)
     if conflict is not None:
@@ -89,7 +89,8 @@ def _rows(sheet: Sheet) -> pl.DataFrame:
 def _sorting(rows: pl.DataFrame) -> tuple[np.ndarray | None, int, int | None]:
     """The rows to take, or None for all as they stand; how many repeat; the first to conflict."""
     day, second, stock = map(pl.col, KEYS)
-    key = rows.select((day * _MOST_KEY + second) * _MOST_KEY + stock).to_series().to_numpy()
+    packed = rows.select((day * _MOST["seconds_in_bucket"] + second) * _MOST["stock_id"] + stock)
+    key = packed.to_series().to_numpy()
     if (key[1:] > key[:-1]).all():
         return None, 0, None
     order = np.argsort(key, kind="stable")

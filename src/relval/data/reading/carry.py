@@ -7,7 +7,7 @@ import polars as pl
 
 from relval.data.reading.loading import load
 from relval.data.reading.names import Vocabulary
-from relval.data.reading.prices import read_prices
+from relval.data.reading.prices import read_closes
 from relval.data.reading.sheet import Sheet
 from relval.errors import DataError, SettingsError, listed
 from relval.settings import FileOptions, QuoteOptions
@@ -68,7 +68,7 @@ def with_spot(quotes: pl.DataFrame, options: QuoteOptions) -> pl.DataFrame:
                 "file of dates and closes, or one positive number with one --date."
             )
         return quotes.with_columns(spot=number)
-    prices, origin = read_prices(options.spot, _shared(options))
+    prices, origin = read_closes(options.spot, _shared(options))
     names = [a for a in prices.assets if len(prices.assets) == 1 or a == options.underlying]
     if not names or prices.times.dtype.kind != "M":
         raise DataError(

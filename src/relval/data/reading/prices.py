@@ -42,7 +42,17 @@ def read_prices(
     >>> prices.closes.ravel(), origin.notes
     (array([10., 10.]), ('Closes were adjusted by the previous close: the table.',))
     """
-    options = FileOptions.of(options, changes)
+    prices, origin = read_closes(source, FileOptions.of(options, changes))
+    if origin.facts["days"] < 2:
+        raise DataError(
+            f"{origin.name} has too little history: one day, and a return needs two. "
+            "Export a longer period."
+        )
+    return prices, origin
+
+
+def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Origin]:
+    """As `read_prices`, where a single day will do."""
     loaded = load(source, _WORDS.told(options.column, {"price": "close"}), options, panel_of)
     panel = merged(loaded.parts)
     names, times = np.array(panel.assets), panel.times
@@ -99,11 +109,8 @@ def _shares_traded(fields: dict[str, np.ndarray], loaded: Loaded[Panel]) -> np.n
 
 
 def _check(closes: np.ndarray, blank: np.ndarray, name: str) -> None:
-    if (days := np.count_nonzero(~blank.all(axis=1))) < 2:
-        raise DataError(
-            f"{name} has too little history: prices on {days} days, and a return needs 2. "
-            "Export a longer period."
-        )
+    if blank.all():
+        raise DataError(f"{name} has no prices: every close is blank or zero. Export it again.")
     few = closes[-250:, :50]
     few = few[:, ~blank[-250:, :50].any(axis=0)] - 1
     if len(few) >= 30 and few.size and (np.abs(few.mean(axis=0)) < 0.02).all():
