@@ -97,8 +97,8 @@ def _dataset(parts: Sequence[Batch], bins: Any) -> Any:
 
 
 def _library() -> Any:
-    # Threads that spin while they wait make a fit a hundred times slower on a busy machine.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # By default idle threads spin for so long that a busy machine makes a fit many times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     try:
         import lightgbm
     except OSError as error:
