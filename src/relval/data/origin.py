@@ -68,10 +68,11 @@ def fingerprint(*parts: np.ndarray | pl.Series | str) -> str:
     """Hash values, so that equal data can be recognised in another run."""
     digest = xxhash.xxh3_64()
     for part in parts:
-        if isinstance(part, pl.Series):
-            is_text = part.dtype == pl.String
-            part = part.fill_null("").str.join("\0").item() if is_text else part.to_numpy()
-        digest.update(
-            part.encode() if isinstance(part, str) else np.ravel(part).view(np.uint8).data
-        )
+        if isinstance(part, pl.Series) and part.dtype == pl.String:
+            part = part.fill_null("").str.join("\0").item()
+        if isinstance(part, str):
+            digest.update(part.encode())
+            continue
+        for chunk in part.get_chunks() if isinstance(part, pl.Series) else [part]:
+            digest.update(np.ravel(np.asarray(chunk)).view(np.uint8).data)
     return digest.hexdigest()

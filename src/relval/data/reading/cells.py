@@ -51,8 +51,8 @@ def as_text(column: pl.Series) -> pl.Series:
 def _hashed(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     if column.dtype == pl.String and len(column) > _FEW and not column.has_nulls():
         names = pl.Categories.random()
-        coded = column.cast(pl.Categorical(names))
-        return names.to_series(), coded.to_physical().to_numpy()
+        coded = column.to_frame().lazy().cast(pl.Categorical(names)).collect(engine="streaming")
+        return names.to_series(), coded.to_series().to_physical().to_numpy()
     distinct = column.unique(maintain_order=True)
     places = np.arange(len(distinct), dtype=np.uint32)
     if len(distinct) == len(column):

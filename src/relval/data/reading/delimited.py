@@ -14,7 +14,7 @@ import polars as pl
 
 from relval.data.reading.files import Blob, check_cells
 from relval.data.reading.header import SAMPLE, Header, find_header
-from relval.data.reading.names import Vocabulary
+from relval.data.reading.names import WHOLE, Vocabulary
 from relval.data.reading.sheet import NoRows, Sheet
 from relval.errors import DataError, SettingsError
 from relval.settings import FileOptions
@@ -158,7 +158,8 @@ def _parse(
     """One column more than the header's shows the rows that are too long."""
     width = len(header.names)
     schema: dict[str, type[pl.DataType]] = {str(place): pl.String for place in range(width + 1)}
-    schema |= {str(place): pl.Float64 for place in numeric}
+    whole = {place for role in WHOLE for place in header.places.get(role, ())}
+    schema |= {str(place): pl.Int64 if place in whole else pl.Float64 for place in numeric}
     table = pl.scan_csv(
         blob.path or bytes(blob.data),
         has_header=False,

@@ -43,7 +43,7 @@ class Header:
         """The columns of each role."""
         return self.vocabulary.places(self.names)
 
-    @property
+    @functools.cached_property
     def needed(self) -> list[int]:
         """The columns worth parsing."""
         groups, roles = self.vocabulary.enough, self.vocabulary.roles
@@ -59,7 +59,7 @@ class Header:
         capitals = sum(name.isupper() and name != "CLOSE" for name in known) >= len(known) - 1
         return "close" in self.vocabulary.roles and not own and capitals and len(self.names) > 30
 
-    @property
+    @functools.cached_property
     def text(self) -> set[int]:
         """The columns that hold names."""
         return {place for role in TEXT for place in self.places.get(role, ())}

@@ -139,6 +139,8 @@ NAMES |= {
 }
 TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector"})
 """The roles whose cells are never numbers, so that ``000001`` and ``NA`` stay as they are."""
+WHOLE = frozenset({"date_id", "seconds_in_bucket", "stock_id"})
+"""The roles whose cells are first tried as whole numbers."""
 
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u200b\ufeff]+")
 _EXTRA = re.compile(r"^\d\. |(?<=.)[(\[].*")

@@ -204,17 +204,18 @@ def _ascending(distinct: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.
     if (distinct[1:] > distinct[:-1]).all():
         return distinct, codes
     values, places = np.unique(distinct, return_inverse=True)
-    return values, places.astype(np.uint32).take(codes)
+    return values, places.astype(np.uint32)[codes]
 
 
 def _values(sheet: Sheet, role: str, places: Sequence[int]) -> np.ndarray:
     """(rows, places) numbers. An unreadable amount is only unknown, since it prices nothing."""
     try:
-        values = sheet.number_table(places).to_numpy(order="c")
+        table = sheet.number_table(places)
     except DataError:
         if role != "amount":
             raise
         return np.full((sheet.frame.height, len(places)), np.nan)
+    values = table.to_numpy(order="c") if table.width > 1 else table.to_series().to_numpy()[:, None]
     if role in _CLOSES and np.fmin.reduce(values, axis=None) < 0:
         row, column = np.argwhere(values < 0)[0]
         series = values[:, column][~np.isnan(values[:, column])]
