@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import polars as pl
 
 from relval.data import History, Origin, Source, plain_time
@@ -28,6 +29,12 @@ class Walked(Generic[H, S]):
     tracks: Mapping[str, Track]
     headline: str
     trials: int
+
+    def fold_table(self, **columns: Any) -> pl.DataFrame:
+        """Each fold's ``cutoff`` and the ``start`` and ``end`` that it served, with `columns`."""
+        places = np.array([(fold.cut - 1, fold.first, fold.stop - 1) for fold in self.folds])
+        times = dict(zip(("cutoff", "start", "end"), self.history.times[places.T], strict=True))
+        return pl.DataFrame(times | columns)
 
     def result(self, **findings: Any) -> Result:
         """Make the run's result from the fields that the study supplies."""

@@ -62,16 +62,11 @@ def _idle_gates(result: Result) -> list[str]:
 
 def _with_selection(result: Result, run: Run, model: str) -> Result:
     choices: list[Choice] = run.tracks[model].details
-    times, assets = run.history.times, run.history.assets
+    assets = run.history.assets
     counts = ("universe", "candidates", "discoveries", "by_chance")
-    folds = pl.DataFrame(
-        {
-            "cutoff": np.array([fold.cutoff for fold in run.folds]),
-            "start": times[[fold.first for fold in run.folds]],
-            "end": times[[fold.stop - 1 for fold in run.folds]],
-            **{name: [getattr(choice, name) for choice in choices] for name in counts},
-            "pairs": [len(choice.picks) for choice in choices],
-        }
+    folds = run.fold_table(
+        **{name: [getattr(choice, name) for choice in choices] for name in counts},
+        pairs=[len(choice.picks) for choice in choices],
     )
     figures = ("hedge", "correlation", "p_value", "q_value", "half_life")
     keys: dict[str, Any] = {"cutoff": folds["cutoff"].dtype, "a": pl.String, "b": pl.String}

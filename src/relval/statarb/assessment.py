@@ -216,16 +216,12 @@ def _with_forecasts(result: Result, run: Run) -> Result:
 
 
 def _folds(run: Run) -> pl.DataFrame:
-    details, times = _details(run, run.headline), run.history.times
-    columns = {
-        "cutoff": np.array([fold.cutoff for fold in run.folds]),
-        "start": times[[fold.first for fold in run.folds]],
-        "end": times[[fold.stop - 1 for fold in run.folds]],
-        "universe": [each.universe for each in details],
-        "targets": [len(each.targets) for each in details],
-        "price_limit": [float(outputs[0].limit) for outputs in run.tracks[run.headline].outputs],
-    }
-    return pl.DataFrame(columns)
+    details = _details(run, run.headline)
+    return run.fold_table(
+        universe=[each.universe for each in details],
+        targets=[len(each.targets) for each in details],
+        price_limit=[float(outputs[0].limit) for outputs in run.tracks[run.headline].outputs],
+    )
 
 
 def _blocked(result: Result) -> View:
