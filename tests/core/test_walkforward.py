@@ -1,5 +1,7 @@
 """The loop serves only the past, on folds that no later row can move."""
 
+import time
+
 import numpy as np
 import polars as pl
 import pytest
@@ -81,3 +83,17 @@ def test_parallel_tasks_get_one_thread_each(backend):
 
     found = each(cores_inside, None, range(4), Workers(jobs=2), description="", backend=backend)
     assert found == [1] * 4
+
+
+def test_no_thread_outlives_a_failed_task():
+    began, ended = [], []
+
+    def task(shared, item):
+        began.append(item)
+        time.sleep(0.05 * (1 + item))
+        ended.append(item)
+        raise DataError("failed")
+
+    with pytest.raises(DataError):
+        each(task, None, range(50), Workers(jobs=2), description="")
+    assert sorted(began) == sorted(ended) and len(began) < 50

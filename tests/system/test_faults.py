@@ -93,10 +93,12 @@ def test_an_interrupted_run_resumes(cli, start, blow, jobs):
     process = start(
         "--jobs", jobs, first="signal.signal(signal.SIGINT, signal.default_int_handler)"
     )
-    until(kept)
+    until(lambda: kept() and len(list(Path().glob("waiting-*"))) == int(jobs))
     assert "Another run is writing" in cli(*RUN, "--out", "run", "--overwrite").err
     os.killpg(process.pid, blow)
-    assert "Traceback" not in process.communicate()[1] and not Path("run").exists()
+    said = process.communicate()[1]
+    assert "Traceback" not in said and ("--resume" in said) == (blow == signal.SIGINT)
+    assert not Path("run").exists()
     Path("go").touch()
     assert "--resume" in cli(*RUN, "--out", "run").err
     assert (

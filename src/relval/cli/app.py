@@ -29,6 +29,7 @@ for _name, _help in STUDIES.items():
 app.command("relval.cli.simulate:app", name="simulate", help="Make data whose truth is known.")
 for _name in ("demo", "inspect", "predict", "audit", "runs"):
     app.command(getattr(tools, _name))
+app.meta.suppress_keyboard_interrupt = False
 
 
 @app.meta.default

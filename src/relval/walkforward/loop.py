@@ -2,8 +2,8 @@
 
 import functools
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
@@ -103,13 +103,16 @@ def walk(
     fits = fitted_in_order(history, models, folds + ahead, seed, effort or Effort())
     tracks = {name: Track() for name in models}
     states: dict[str, Any] = dict.fromkeys(models)
-    for fold in folds:
-        current = next(fits)
-        for name, fitted in current.items():
-            outputs, states[name] = advance(fitted, states[name], history, fold.first, fold.stop)
-            tracks[name].outputs.append(outputs)
-            tracks[name].details.append(getattr(fitted, "details", None))
-    [upcoming] = list(fits) or [{}]
+    with closing(fits):  # a failed step stops the fits that are still to come
+        for fold in folds:
+            current = next(fits)
+            for name, fitted in current.items():
+                outputs, states[name] = advance(
+                    fitted, states[name], history, fold.first, fold.stop
+                )
+                tracks[name].outputs.append(outputs)
+                tracks[name].details.append(getattr(fitted, "details", None))
+        [upcoming] = list(fits) or [{}]
     carries = {
         name: Carry(current[name], upcoming.get(name), states[name], track.outputs[-1][-1])
         for name, track in tracks.items()
@@ -131,7 +134,7 @@ def advance(
 
 def fitted_in_order(
     history: History, models: Mapping[str, Model], folds: Sequence[Fold], seed: int, effort: Effort
-) -> Iterator[dict[str, Fitted]]:
+) -> Generator[dict[str, Fitted], None, None]:
     """Yield each fold's fits, taking them from the checkpoints or making them in parallel."""
     kept = _Checkpoints(effort.checkpoints)
     todo = [fold for fold in folds if not kept.has(fold)]

@@ -4,8 +4,10 @@ Only the outermost level of work is parallel, and BLAS always has one thread. So
 oversubscribed, and sums are added in the same order for any number of workers.
 """
 
+import signal
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal, TypeVar
@@ -25,6 +27,7 @@ R = TypeVar("R")
 Backend = Literal["threads", "processes"]
 """Threads start at once and suit work in kernels and BLAS; processes suit work in Python."""
 
+_ROUTINE = ".* tasks? .* (cancelled|not used)|A worker stopped"  # loky renews one that has grown
 _CONNECT_SECONDS = 5
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -62,22 +65,9 @@ def completed(
             for index, item in enumerate(items):
                 yield _perform(task, shared, index, item, jobs)
     else:
-        apart = backend == "processes"
-        config = (
-            {"backend": "loky", "inner_max_num_threads": 1} if apart else {"backend": "threading"}
-        )
-        with joblib.parallel_config(**config):
-            pool = joblib.Parallel(jobs, return_as="generator_unordered")
-        with steady_blas(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* tasks? .* (cancelled|not used)", UserWarning)
-            calls = (joblib.delayed(_perform)(task, shared, *item, 1) for item in enumerate(items))
-            try:
-                yield from pool(calls)
-            except joblib.externals.loky.process_executor.TerminatedWorkerError as error:
-                raise SetupError(
-                    "A worker process was killed, perhaps for lack of memory. "
-                    "Try fewer --jobs, with --resume."
-                ) from error
+        spread = _on_processes if backend == "processes" else _on_threads
+        with steady_blas():
+            yield from spread(task, shared, items, jobs)
 
 
 def each(
@@ -104,6 +94,39 @@ def _perform(
             return index, task(shared, item)
     finally:
         _threads.reset(token)
+
+
+def _on_threads(
+    task: Callable[[S, T], R], shared: S, items: Sequence[T], jobs: int
+) -> Iterator[tuple[int, R]]:
+    """After a failure the running tasks are waited for: leaving one inside jax aborts Python."""
+    pool = futures.ThreadPoolExecutor(jobs)
+    try:
+        calls = (pool.submit(_perform, task, shared, i, item, 1) for i, item in enumerate(items))
+        for future in futures.as_completed(calls):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_processes(
+    task: Callable[[S, T], R], shared: S, items: Sequence[T], jobs: int
+) -> Iterator[tuple[int, R]]:
+    """Ctrl-C is for the parent alone, which then stops its workers."""
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with joblib.parallel_config("loky", inner_max_num_threads=1, **deaf):
+        pool = joblib.Parallel(jobs, return_as="generator_unordered")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _ROUTINE, UserWarning)
+        try:
+            yield from pool(
+                joblib.delayed(_perform)(task, shared, *item, 1) for item in enumerate(items)
+            )
+        except joblib.externals.loky.process_executor.TerminatedWorkerError as error:
+            raise SetupError(
+                "A worker process was killed, perhaps for lack of memory. "
+                "Try fewer --jobs, with --resume."
+            ) from error
 
 
 def _perform_remotely(parcel: Any, index: int, item: Any) -> tuple[int, Any]:
@@ -147,10 +170,10 @@ def _on_cluster(
             ) from None
         try:
             parcel = client.scatter(_Parcel(task, shared), broadcast=True, hash=False)
-            futures = distributed.as_completed(loop=client.loop)
+            pending = distributed.as_completed(loop=client.loop)
             for item in enumerate(items):
-                futures.add(client.submit(_perform_remotely, parcel, *item, pure=False))
-            for future in futures:
+                pending.add(client.submit(_perform_remotely, parcel, *item, pure=False))
+            for future in pending:
                 yield future.result()
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
             raise SetupError(
