@@ -40,9 +40,8 @@ def audit(
     name, function, _ = load_object(str(subject))
     table: Any = read_table(data, time)
     imported = _imports(Path(str(subject).rpartition(":")[0]))
-    if (
-        frame or ("pandas" if "pandas" in imported or "polars" not in imported else "")
-    ) == "pandas":
+    only_polars = "polars" in imported and "pandas" not in imported
+    if frame == "pandas" or not (frame or only_polars):
         import pandas
 
         table = pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in table})

@@ -35,11 +35,11 @@ def audit_run(run: SavedRun, data: Source = None, *, cuts: int = 3) -> LeakRepor
     first, last = (position(history.times, str(time), "--start") for time in run.summary["scored"])
     settings = replace(run.settings, start=str(run.summary["scored"][0]), end=None, trials=1)
     stored = {n: run.table(n) for n in _DECIDED if (run.folder / f"{n}.parquet").exists()}
-    times = pl.Series("date", history.times)
+    times, lineup = pl.Series("date", history.times), Lineup.of(run.study, settings)
 
     def again(changed: Any) -> Result:
         with progress.reporting(None):
-            return run_history(run.study, changed, origin, settings, Lineup.of(run.study, settings))
+            return run_history(run.study, changed, origin, settings, lineup)
 
     found: list[Leak] = []
     steps = np.unique(np.linspace(first, last, cuts + 2)[1:-1].astype(int)).tolist()
@@ -56,7 +56,7 @@ def audit_run(run: SavedRun, data: Source = None, *, cuts: int = 3) -> LeakRepor
     leaks = furthest(leak for leak in found if leak.column not in random)
     invented, remark = _without_edge(run)
     notes = [f"The run was repeated with its future cut, and altered, after {len(steps)} times."]
-    if absent := run.summary["models"].keys() - Lineup.of(run.study, settings).models.keys():
+    if absent := run.summary["models"].keys() - lineup.models.keys():
         notes.append(
             f"Not tested, since --models didn't pass their code: {listed(sorted(absent))}."
         )

@@ -141,7 +141,7 @@ def _against_the_market(
             f"What {run.headline} held, over its equity.",
             [charts.line(times[:days], side.sum(axis=1), name) for name, side in sides.items()],
             wide=True,
-            layout=exhibits.PERCENT,
+            layout=charts.PERCENT,
         ),
     ]
     view = View.of("Information ratio and win rate by rule", "Daily, after costs.", rows)

@@ -9,7 +9,6 @@ from relval.report import Figure, View, charts
 from relval.statarb.measures import mean_likeness
 from relval.statarb.universe import in_sample_order
 
-PERCENT = {"yaxis": {"tickformat": ".1~%"}}
 _SHOWN = 4
 
 
@@ -39,7 +38,7 @@ def cumulative_figure(
         charts.line(times[: len(values)], np.nancumsum(values), name)
         for name, values in excess.items()
     ]
-    return Figure(title, caption, traces, layout=PERCENT)
+    return Figure(title, caption, traces, layout=charts.PERCENT)
 
 
 def likeness_views(table: pl.DataFrame, by: str, shown: Sequence[str]) -> list[View]:

@@ -111,7 +111,6 @@ def _figures(
     lead = ledgers[headline]
     lived, capital = times[: len(lead.equity)], float(lead.terms.capital)
     ordered = {headline: lead, **ledgers}
-    percent = {"yaxis": {"tickformat": ".1~%"}}
     fees = np.linspace(0, max(4e4 * lead.terms.fee, 20), 21)
     equities = [
         charts.line(
@@ -139,13 +138,13 @@ def _figures(
             "On the starting capital. Cash is the zero line.",
             equities,
             wide=True,
-            layout=percent,
+            layout=charts.PERCENT,
         ),
         Figure(
             "Gross against net",
             f"The gap is what {headline} paid to trade and borrow.",
             before_and_after,
-            layout=percent,
+            layout=charts.PERCENT,
         ),
         Figure(
             "Sharpe ratio against the fee",
@@ -154,8 +153,10 @@ def _figures(
             "fee, bp a side",
             "Sharpe",
         ),
-        Figure("Drawdown", f"How far {headline} stood below its peak.", [falls], layout=percent),
-        Figure("Return by year", f"{headline}, after costs.", [years], layout=percent),
+        Figure(
+            "Drawdown", f"How far {headline} stood below its peak.", [falls], layout=charts.PERCENT
+        ),
+        Figure("Return by year", f"{headline}, after costs.", [years], layout=charts.PERCENT),
     ]
 
 

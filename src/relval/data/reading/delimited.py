@@ -15,6 +15,7 @@ import polars as pl
 from relval.data.reading.files import Blob, check_cells
 from relval.data.reading.header import SAMPLE, Header, find_header
 from relval.data.reading.names import WHOLE, Vocabulary
+from relval.data.reading.numerals import Mark
 from relval.data.reading.sheet import NoRows, Sheet
 from relval.errors import DataError, SettingsError
 from relval.settings import FileOptions
@@ -51,14 +52,9 @@ def read_delimited(blob: Blob, vocabulary: Vocabulary, options: FileOptions) -> 
     if len(header.names) > 1000:  # short lines under a vast header would be padded to its width
         check_cells(bytes(blob.data).count(b"\n"), len(header.names), blob.name)
     numeric = _plain_columns(header, sample) if options.decimal != "comma" else []
-    try:
-        frame = _parse(blob, header, separator, skipped, numeric)
-    except DataError:
-        if not numeric:
-            raise
-        frame, numeric = _parse(blob, header, separator, skipped, []), []
+    frame, mark = _parse(blob, header, separator, skipped, numeric)
     numbers = range(skipped + 1, skipped + 1 + frame.height)
-    sheet = Sheet(blob.name, header, frame, numbers, options, "point" if numeric else None)
+    sheet = Sheet(blob.name, header, frame, numbers, options, mark)
     sheet.dropped["lines above the data, besides the header"] += max(
         sum(map(any, rows[: header.body])) - 1, 0
     )
@@ -154,8 +150,11 @@ def _plain_columns(header: Header, sample: tuple[list[str], ...]) -> list[int]:
 
 def _parse(
     blob: Blob, header: Header, separator: str, skipped: int, numeric: list[int]
-) -> pl.DataFrame:
-    """One column more than the header's shows the rows that are too long."""
+) -> tuple[pl.DataFrame, Mark | None]:
+    """The cells, and their decimal mark if the `numeric` columns parse; if not, all are text.
+
+    One column more than the header's shows the rows that are too long.
+    """
     width = len(header.names)
     schema: dict[str, type[pl.DataType]] = {str(place): pl.String for place in range(width + 1)}
     whole = {place for role in WHOLE for place in header.places.get(role, ())}
@@ -174,9 +173,11 @@ def _parse(
     )
     kept = range(width) if not numeric else header.needed  # any column may settle the decimal mark
     try:
-        return table.select(*map(str, kept), str(width)).collect()
+        return table.select(*map(str, kept), str(width)).collect(), "point" if numeric else None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise DataError(_fault(blob, error) if not numeric else "") from error
+        if numeric:
+            return _parse(blob, header, separator, skipped, [])
+        raise DataError(_fault(blob, error)) from error
 
 
 def _fault(blob: Blob, error: Exception) -> str:

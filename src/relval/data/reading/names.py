@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Self
 
 from relval.errors import SettingsError, suggest
@@ -163,7 +163,7 @@ class Vocabulary:
     unused: tuple[str, ...] = ()
     enough: tuple[tuple[str, ...], ...] = ()
     units: bool = True
-    given: tuple[tuple[str, str], ...] = field(default=())
+    given: tuple[tuple[str, str], ...] = ()
 
     def told(self, assignments: Sequence[str], aliases: Mapping[str, str] | None = None) -> Self:
         """With the user's ``role=Column`` choices."""
@@ -175,7 +175,7 @@ class Vocabulary:
                 known = [*(aliases or {}), *self.roles]
                 raise SettingsError(f"--column has no role {role!r}. {suggest(role, known)}")
             given.append((role, column))
-        return type(self)(self.roles, self.unused, self.enough, self.units, tuple(given))
+        return replace(self, given=tuple(given))
 
     def role(self, name: str) -> tuple[str, int] | None:
         """A name's role, and its rank among the names for that role."""

@@ -17,7 +17,6 @@ from relval.store import storable
 
 FORMULAS = ("bs", "hs")
 NETWORKS = ("nn", "lm", "br", "bsy", "hsy", "bs_br", "hs_br")
-INPUTS = ("spot", "strike", "maturity", "rate")
 
 _METHODS: dict[str, Method] = {"nn": "gradient", "lm": "plain"}
 
