@@ -201,6 +201,7 @@ REFUSALS = {
     r"row 3, column 'A'.*look like returns": "t,A\n0,0.01\n1,-0.02\n2,0.003\n3,-0.01\n4,0.02\n",
     r"row 2, column 'A'.*not returns": "t,A\n0,1.5%\n1,0.2%\n",
     r"gross returns": "t,A\n" + "".join(f"{t},{1 + (-1) ** t / 100}\n" for t in range(40)),
+    r"prices on one day": "date,A\n2024-01-30,1.5\n2024-01-31,\n",
     r"too little history": "date,A\n2024-01-30,1.5\n",
     r"no column for closes.*--column price": "Date,Open,High,Low,Fin\n2024-01-30,1.5,2,1,1.7\n",
     r"open, high, low and close.*--column price": "Datum,Auf,Hoch,Tief,Zu\n"

@@ -43,9 +43,9 @@ def read_prices(
     (array([10., 10.]), ('Closes were adjusted by the previous close: the table.',))
     """
     prices, origin = read_closes(source, FileOptions.of(options, changes))
-    if origin.facts["days"] < 2:
+    if np.count_nonzero(~np.isnan(prices.closes).all(axis=1)) < 2:
         raise DataError(
-            f"{origin.name} has too little history: one day, and a return needs two. "
+            f"{origin.name} has too little history: prices on one day, and a return needs two. "
             "Export a longer period."
         )
     return prices, origin
