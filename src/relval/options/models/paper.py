@@ -70,7 +70,7 @@ class Calibrated(NamedTuple):
 
 
 def inputs(chain: Chain) -> np.ndarray:
-    """(options, 4): the `INPUTS`. The spot is net of dividends: the discounted forward."""
+    """(options, 4): the spot net of dividends, the strike, the maturity and the rate."""
     terms = chain.terms
     spot = terms.forward * terms.discount
     return np.column_stack([spot, terms.strike, terms.maturity, chain.rate])
