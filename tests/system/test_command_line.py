@@ -90,3 +90,12 @@ def test_bad_input_gets_status_2_and_leaves_nothing_behind(cli, arguments, messa
     refused = cli(*arguments.split())
     assert (refused.status, refused.out) == (2, "") and message in refused.err
     assert [path.name for path in Path().rglob("*") if path.is_file()] == ["prices.csv"]
+
+
+def test_a_missing_openmp_library_says_what_to_install(cli, tmp_path, monkeypatch):
+    cli("simulate", "auction", "--out", "rows.csv", "--days", 6, "--assets", 3)
+    Path("lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    refused = cli("auction", "run", "rows.csv", "--models", "notebook", "--jobs", 1)
+    assert refused.status == 2 and "apt install libgomp1" in refused.err
