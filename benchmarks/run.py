@@ -98,6 +98,8 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--case", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    home = tempfile.TemporaryDirectory()  # so that timed runs are no trials of the user's
+    os.environ["RELVAL_HOME"] = home.name
     if options.case:
         warnings.simplefilter("ignore")
         print(json.dumps(measure(jobs()[options.case[0]], options.case[1])))

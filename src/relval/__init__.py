@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from relval.api.auditing import audit
     from relval.api.demonstration import demo
     from relval.api.inspection import inspect
-    from relval.api.saved import load, runs
+    from relval.api.saved import load, runs, trials
     from relval.data import read_prices
     from relval.engine import Result
     from relval.leaks import find_leaks
 
 __all__ = [
     "RelvalError", "Result", "auction", "audit", "demo", "find_leaks", "inspect", "load", "options",
-    "pairs", "read_prices", "runs", "statarb",
+    "pairs", "read_prices", "runs", "statarb", "trials",
 ]  # fmt: skip
 
 __getattr__ = lazy.exports(
@@ -39,5 +39,6 @@ __getattr__ = lazy.exports(
         "inspect": "api.inspection",
         "load": "api.saved",
         "runs": "api.saved",
+        "trials": "api.saved",
     },
 )

@@ -1,15 +1,12 @@
 """The run folder, and models as JSON and arrays."""
 
-import json
-import os
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from relval.errors import StoreError
-from relval.store import NotStorable, read_model, workspace, write_model
+from relval.store import NotStorable, read_model, write_model
 
 values = st.recursive(
     st.none()
@@ -41,28 +38,3 @@ def test_nothing_is_pickled_or_unpickled(tmp_path):
     np.savez(tmp_path / "model.npz", a0=np.array([print]))
     with pytest.raises(StoreError, match="damaged"):
         read_model(tmp_path / "model.json")
-
-
-def fill(folder, text="first"):
-    (folder / "summary.json").write_text(json.dumps({}))
-    (folder / "report.html").write_text(text)
-
-
-def test_a_finished_run_is_replaced_only_on_request_and_only_by_a_whole_one(tmp_path):
-    target = tmp_path / "run"
-    with workspace(target) as work:
-        work.publish(fill)
-    with pytest.raises(StoreError, match="--overwrite"), workspace(target):
-        pass
-    with pytest.raises(ZeroDivisionError), workspace(target, overwrite=True) as work:
-        work.publish(lambda folder: fill(folder, "second") or 1 / 0)
-    assert (target / "report.html").read_text() == "first" and os.listdir(tmp_path) == ["run"]  # noqa: PTH208
-    with workspace(target, overwrite=True) as work:
-        work.publish(lambda folder: fill(folder, "second"))
-    assert (target / "report.html").read_text() == "second"
-
-
-def test_a_folder_that_is_no_run_is_never_replaced(tmp_path):
-    (tmp_path / "thesis.txt").write_text("mine")
-    with pytest.raises(StoreError, match="not a run folder"), workspace(tmp_path, overwrite=True):
-        pass

@@ -12,8 +12,9 @@ import pytest
 import xlsxwriter
 
 import relval
-from relval.data import read_lookup, read_prices, write_table
+from relval.data import read_prices
 from relval.errors import DataError
+from relval.store import write_table
 
 DAYS = [dt.date(2024, 1, 30), dt.date(2024, 1, 31), dt.date(2024, 2, 1)]
 CLOSES = np.array([[1234.5, 10.25], [1240.0, np.nan], [1250.75, 10.5]])
@@ -76,7 +77,8 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_every_layout_gives_the_same_closes(saved, name):
-    assert check(saved(LAYOUTS[name])).fingerprint == check(saved(WIDE, "a.csv")).fingerprint
+    same = check(saved(LAYOUTS[name])).fingerprint == check(saved(WIDE, "a.csv")).fingerprint
+    assert same == ("volume" not in LAYOUTS[name].lower())
 
 
 @pytest.mark.parametrize(
@@ -262,28 +264,6 @@ def test_a_formula_stays_text_in_a_csv_and_reads_back(tmp_path):
     for name in ("wide.csv", "long.csv"):
         assert ",=" not in (tmp_path / name).read_text()
         assert relval.inspect(tmp_path / name).table.columns == ["date", "<script>", "=1+1"]
-
-
-def test_lookups(saved):
-    assert read_lookup(saved("000001\nNA\nT\n"), key="asset")["asset"].to_list() == [
-        "000001",
-        "NA",
-        "T",
-    ]
-    assert read_lookup(saved("Symbol\nNA\n"), key="asset")["asset"].to_list() == ["NA"]
-    holdings = saved("My account\n\nSymbol;Quantity\n000001;1.200,5\nNA;-30\nTotal;1.170,5\n")
-    assert read_lookup(holdings, key="asset", value="shares").rows() == [
-        ("000001", 1200.5),
-        ("NA", -30),
-    ]
-    assert read_lookup(saved("asset,shares\n"), key="asset", value="shares").is_empty()
-    for text, message in (
-        ("A,ten\n", "row 2.*'ten'"),
-        ("A,1\nA,2\n", "row 3.*listed twice"),
-        ("A,1\nB,\n", "row 3.*blank"),
-    ):
-        with pytest.raises(DataError, match=message):
-            read_lookup(saved("asset,shares\n" + text), key="asset", value="shares")
 
 
 def test_the_command(cli, saved):

@@ -98,6 +98,7 @@ def test_a_random_function_is_not_called_a_leak(panel):
     assert (
         found.columns == [] and found.random == ["noise"] and "not deterministic" in found.verdict
     )
+    assert found.finding == "not tested" and "No leak" not in found.verdict
 
 
 def test_polars_and_a_date_index(panel):

@@ -1,6 +1,7 @@
 """Auditing a finished run, tuning inside folds, and counting trials."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -49,27 +50,6 @@ def test_tuning_chooses_in_each_fold_on_its_own_past():
         pairs.run(PRICES, tune="fee_bps=0,5")
 
 
-def test_earlier_runs_on_the_same_data_count_as_trials(cli):
-    def trials(name, prices=PRICES, **changes):
-        return pairs.run(prices, out=f"runs/{name}", **QUICK | changes).summary()["trials"]
-
-    counts = [
-        trials("a"),
-        trials("b", entry=1.5),
-        trials("again", entry=1.5),
-        trials("c", models="all"),
-    ]
-    assert counts == [1, 2, 2, 4]
-    assert trials("other", PRICES.head(500)) == 1 and trials("told", trials=50) == 50
-    listed = {row["run"]: row for row in cli("runs", "--json").json}
-    assert (
-        len(listed) == 6
-        and "entry=1.5" in listed["b"]["differs"]
-        and "stop" not in listed["b"]["differs"]
-    )
-    assert "entry=1.5" in cli("runs").out
-
-
 def test_the_best_of_200_worthless_variants_is_no_edge_and_a_planted_edge_still_is():
     claims = {1: 0, 200: 0}
     for seed in range(20):
@@ -84,3 +64,34 @@ def test_the_best_of_200_worthless_variants_is_no_edge_and_a_planted_edge_still_
     assert (
         pairs.run(stocks.prices(days=2500), models="zscore", trials=200).verdict.finding == "edge"
     )
+
+
+def test_a_reader_that_sees_the_future_fails_the_audit(tmp_path, monkeypatch):
+    from relval.data.reading import prices
+
+    def on_the_last_close(fields, *_):
+        return fields["close"] / fields["close"][-1], []
+
+    monkeypatch.setattr(prices, "adjusted", on_the_last_close)
+    pairs.run(PRICES, out=tmp_path / "run", **QUICK)
+    assert relval.audit(tmp_path / "run", PRICES).columns == ["the reader's closes"]
+
+
+def test_a_model_whose_code_is_not_passed_is_not_tested(cli):
+    code = "class Own:\n def fit(self, past, seed): pass\n"
+    Path("own.py").write_text(code + " def step(self, state, now): return {'G1_08': 1}, None\n")
+    PRICES.write_parquet("prices.parquet")
+    pairs.run("prices.parquet", out="run", **QUICK | {"models": "zscore,own.py:Own"})
+    done = cli("audit", "run")
+    assert done.status == 3 and "Not tested: Own" in done.out and "No leak" not in done.out
+    assert cli("audit", "run", "--models", "own.py:Own").status == 0
+
+
+def test_a_run_with_side_tables_from_python_can_be_audited_and_refitted(tmp_path):
+    sectors = {name: name[:2] for name in PRICES.columns[1:]}
+    pairs.run(PRICES.head(400), sectors=sectors, out=tmp_path / "run", **QUICK)
+    assert relval.audit(tmp_path / "run", PRICES.head(400)).finding == "no leak"
+    orders = relval.load(tmp_path / "run").predict(PRICES.head(500), refit=tmp_path / "new")
+    held = pairs.run(PRICES, sectors=sectors, **QUICK).positions.filter(date=PRICES["date"][500])
+    wanted = orders.filter(pl.col("exact_target") != 0)["asset", "exact_target"]
+    assert dict(wanted.rows()) == pytest.approx(dict(held["asset", "shares"].rows()))

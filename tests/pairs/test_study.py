@@ -144,7 +144,7 @@ def test_a_result_that_rests_on_bad_ticks_says_so():
     split = PRICES.with_columns(
         pl.col("G1_P01B").forward_fill() * (1 + 9 * (pl.int_range(520) > 515))
     )
-    assert "bad ticks (1 in all)" in pairs.run(split, models=[Lucky], **QUICK).verdict.text
+    assert "of the result (1 in all)" in pairs.run(split, models=[Lucky], **QUICK).verdict.text
 
 
 def test_the_us_panel_has_no_edge(reference):

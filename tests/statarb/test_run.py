@@ -180,7 +180,7 @@ def test_nothing_fills_in_a_suspension_or_against_a_recognised_limit():
         prices.select(pl.exclude("date").pct_change().fill_null(0) * 5).to_numpy().clip(-0.1, 0.1)
     )
     column = prices.columns.index("G1_08") - 1
-    moves[259:270, column] = [0, 0.1, 0, 0, -0.1, 0.01, 0, 0, 0, 0, 0]
+    moves[259:270, column] = [0.01, 0.1, 0.01, 0.01, -0.1, *[0.01] * 6]
     closes = 100 * np.cumprod(1 + moves, axis=0)
     closes[266, column] = np.nan
     prices = pl.DataFrame(closes, prices.columns[1:], nan_to_null=True).with_columns(prices["date"])
@@ -238,7 +238,7 @@ def test_row_numbers_duplicates_constants_and_bad_ticks_are_survived():
         (PRICES, {"targets": "G1_8"}, SettingsError, "Did you mean 'G1_08'"),
         (PRICES, {"models": "ridge/lerned"}, SettingsError, "Did you mean 'ridge/learned'"),
         (PRICES, {"entry": 0.5}, SettingsError, "--entry must be above"),
-        (PRICES, {"tune": "long_only=true,false"}, SettingsError, "describes the account"),
+        (PRICES, {"tune": "long_only=true,false"}, SettingsError, "can't choose"),
         (PRICES.with_columns(date=pl.int_range(450)), {"market": "cn"}, DataError, "taxes by date"),
         (PRICES.drop("G1_08"), {"models": [Flip()]}, ModelError, "unknown assets: G1_08"),
     ],

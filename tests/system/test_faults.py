@@ -79,10 +79,13 @@ def start(cli, tmp_path):
         process.wait()
 
 
-def check_finished(cli):
-    """No fold was fitted twice, and the result is that of a run that nothing disturbed."""
+def check_finished(cli, refitted=0):
+    """No fold was fitted twice, and the result is that of a run that nothing disturbed.
+
+    Dask fits a fold again if its worker dies between finishing it and handing it over.
+    """
     fits = Path("fits").read_text().split()
-    assert len(fits) == len(set(fits)) > 5 and not Path("run.partial").exists()
+    assert len(fits) - refitted <= len(set(fits)) > 5 and not Path("run.partial").exists()
     assert cli(*RUN, "--out", "elsewhere/calm", "--jobs", 1).status == 0
     for name in ("positions.parquet", "returns.parquet"):
         assert pl.read_parquet(f"run/{name}").equals(pl.read_parquet(f"elsewhere/calm/{name}"))
@@ -168,10 +171,35 @@ def test_a_cluster_gives_the_local_results_even_when_it_loses_a_worker(cli, star
     os.kill(workers[0], signal.SIGKILL)
     Path("go").touch()
     assert process.wait() == 0
-    Path("fits").write_text(
-        "\n".join(set(Path("fits").read_text().split()))
-    )  # Dask may redo a task
-    check_finished(cli)
+    check_finished(cli, refitted=1)
+
+
+def test_a_cluster_survives_losing_the_only_worker_that_holds_the_data(cli, start, cluster):
+    import distributed
+
+    process = start("--cluster", cluster, "--refit", "never", "--start", "2016-09-01")
+    [waiting] = until(lambda: list(Path().glob("waiting-*")))
+    with distributed.Client(cluster) as client:
+        client.amm.run_once()  # drops any copy on the idle worker
+    os.kill(int(waiting.name[8:]), signal.SIGKILL)
+    Path("go").touch()
+    assert process.wait() == 0 and len(Path("fits").read_text().split()) == 1
+
+
+def test_a_worker_with_another_version_is_refused(cluster, monkeypatch):
+    from relval.walkforward import parallel
+
+    monkeypatch.setattr(parallel, "_version", lambda: "0.0.1")
+    with pytest.raises(SetupError, match=r"The worker at .* has relval .*, and this is 0\.0\.1"):
+        relval.pairs.run(stocks.prices(assets=4), cluster=cluster)
+
+
+def test_jax_does_not_claim_a_gpu_for_itself():
+    code = "import os, relval.statarb.twins.training; print(os.environ[{!r}])"
+    name = "XLA_PYTHON_CLIENT_PREALLOCATE"
+    clean = {key: value for key, value in os.environ.items() if key != name}
+    said = subprocess.check_output([sys.executable, "-c", code.format(name)], env=clean, text=True)
+    assert said.strip() == "false"
 
 
 def test_an_address_where_nothing_answers():

@@ -4,9 +4,9 @@ import itertools
 from pathlib import Path
 
 from relval.api.studies import STUDIES, study_named
-from relval.data import write_table
 from relval.engine import Result, run_study
 from relval.settings import Workers
+from relval.store import resolved, write_table
 from relval.walkforward import each
 
 
@@ -25,7 +25,7 @@ def demo(
     names = (Path("runs") / ("demo" if n == 1 else f"demo-{n}") for n in itertools.count(1))
     folder = Path(out) if out else next(name for name in names if not name.exists())
     chosen = [study] if study else list(STUDIES)
-    shared, workers = (folder.resolve(), seed, jobs), Workers(jobs=jobs)
+    shared, workers = (resolved(folder), seed, jobs), Workers(jobs=jobs)
     results = each(_demo, shared, chosen, workers, description="Studies", backend="processes")
     return dict(zip(chosen, results, strict=True))
 
@@ -34,4 +34,4 @@ def _demo(shared: tuple[Path, int, int | None], name: str) -> Result:
     study, (folder, seed, jobs) = study_named(name), shared
     settings = study.settings(seed=seed, jobs=jobs, out=folder / name)
     write_table(study.simulate(seed, False), folder / f"{name}.parquet")
-    return run_study(study, folder / f"{name}.parquet", settings)
+    return run_study(study, folder / f"{name}.parquet", settings, recorded=False)

@@ -1,5 +1,6 @@
 """Opening and listing run folders."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import polars as pl
 from relval.api.studies import study_named
 from relval.errors import StoreError
 from relval.store import finished_runs, read_summary
+from relval.store.trials import trial_record, trials_now
 
 if TYPE_CHECKING:
     from relval.engine import SavedRun
@@ -33,10 +35,11 @@ def runs(folder: str | Path = "runs") -> pl.DataFrame:
     """One row for each run in `folder`, the bad and the unfinished too.
 
     ``score`` is the headline's ``measure``. ``differs`` gives the settings in which the runs of
-    one command are not all alike.
+    one command are not all alike. ``trials`` is the count that the verdict allowed for, and
+    ``trials_now`` is today's count for that market and period.
     """
     folder = Path(folder)
-    if not folder.is_dir():
+    if not os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises on a name that is too long
         raise StoreError(f"There is no folder {folder}. Name the one that holds your runs.")
     found = finished_runs(folder)
     summaries = [summary for summary in found.values() if isinstance(summary, dict)]
@@ -53,8 +56,20 @@ def runs(folder: str | Path = "runs") -> pl.DataFrame:
         {"run": path.name, "finding": "unfinished"} for path in sorted(folder.glob("*.partial"))
     ]
     text = ("run", "command", "data", "fingerprint", "scored", "headline", "measure")
-    schema = dict.fromkeys(text, pl.String) | {"score": pl.Float64, "trials": pl.Int64}
+    schema = dict.fromkeys(text, pl.String) | {
+        "score": pl.Float64,
+        "trials": pl.Int64,
+        "trials_now": pl.Int64,
+    }
     return pl.DataFrame(rows, schema | dict.fromkeys(("finding", "differs", "verdict"), pl.String))
+
+
+def trials() -> pl.DataFrame:
+    """The record of trials: a row for each market and command, the latest first.
+
+    It holds every run, saved or not, and outlives the run folders.
+    """
+    return trial_record()
 
 
 def _row(summary: dict[str, Any], everyone: list[dict[str, Any]]) -> dict[str, Any]:
@@ -74,6 +89,9 @@ def _row(summary: dict[str, Any], everyone: list[dict[str, Any]]) -> dict[str, A
         "measure": measure,
         "score": measures.get(measure),
         "differs": " ".join(differs),
+        "trials_now": trials_now(
+            summary["data"]["fingerprint"], _command(summary), *summary["scored"]
+        ),
     } | {name: summary.get(name) for name in ("headline", "trials", "finding", "verdict")}
 
 

@@ -56,7 +56,7 @@ def ablate(rows: Source, settings: AblateSettings | None = None, /, **changes: A
     """
     settings = AblateSettings.of(settings, changes)
     with steady_blas():
-        return deliver(settings, lambda: _ablate(rows, settings))
+        return deliver(settings, lambda _: _ablate(rows, settings))
 
 
 @dataclass(frozen=True)

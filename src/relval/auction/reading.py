@@ -1,7 +1,7 @@
 """What every auction command starts from: the rows, the index weights and the user's features."""
 
+import functools
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from relval.auction.day import ByStock
 from relval.auction.settings import Inputs
 from relval.auction.tape import Tape
 from relval.auction.userfeatures import checked_groups
-from relval.data import Origin, Source, fingerprint, read_auction, read_lookup
+from relval.data import Origin, Source, read_auction, read_lookup, read_side_file
 from relval.errors import DataError, listed
 
 
@@ -18,12 +18,10 @@ def read_tape(source: Source, settings: Inputs) -> tuple[Tape, Origin]:
     rows, origin = read_auction(source, settings)
     tape = Tape.of(rows)
     if settings.weights is not None:
-        weights = _read_weights(settings.weights)
+        weights, side = _read_weights(settings)
         tape = replace(tape, weights=weights)
-        origin = origin.adding(notes=_unweighted(rows["stock_id"].unique().to_numpy(), weights))
-        if not isinstance(settings.weights, Path):  # the core knows a file by its own hash
-            both = fingerprint(origin.fingerprint, weights.stock_id, weights.values)
-            origin = replace(origin, fingerprint=both)
+        notes = _unweighted(rows["stock_id"].unique().to_numpy(), weights)
+        origin = origin.with_side_file("weights", side).adding(notes=notes)
     if settings.features is not None:
         tape = replace(tape, custom=checked_groups(settings.features, tape))
     return tape, origin
@@ -38,8 +36,10 @@ def require_targets(tape: Tape) -> None:
         )
 
 
-def _read_weights(source: Source) -> ByStock:
-    table = read_lookup(source, key="stock_id", value="weight").sort("stock_id")
+def _read_weights(settings: Inputs) -> tuple[ByStock, Origin]:
+    read = functools.partial(read_lookup, settings.weights, key="stock_id", value="weight")
+    table, origin = read_side_file("weights", settings, read)
+    table = table.sort("stock_id")
     stocks, weights = table["stock_id"], table["weight"].to_numpy()
     if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
         raise DataError(
@@ -48,7 +48,7 @@ def _read_weights(source: Source) -> ByStock:
         )
     if not weights.any():
         raise DataError("--weights has no weight above 0. Give the weights of the whole index.")
-    return ByStock(stocks.to_numpy(), weights)
+    return ByStock(stocks.to_numpy(), weights), origin
 
 
 def _unweighted(stocks: np.ndarray, weights: ByStock) -> list[str]:

@@ -9,7 +9,7 @@ from relval import progress
 from relval.auction.live import Live
 from relval.auction.settings import LiveSettings, ReplaySettings
 from relval.auction.study import STUDY
-from relval.data import Source, read_auction, read_revealed
+from relval.data import Source, read_auction, read_revealed, read_side_file
 from relval.engine import open_run
 from relval.errors import SettingsError
 
@@ -57,7 +57,9 @@ def replay(
 def _revealed(table: pl.DataFrame, settings: ReplaySettings) -> dict[int, pl.DataFrame]:
     """The targets, by the day on whose first tick they arrive."""
     if settings.revealed is not None:
-        revealed = read_revealed(settings.revealed)
+        revealed = read_side_file(
+            "revealed", settings, lambda own: read_revealed(settings.revealed, own)
+        )
     elif "target" in table.columns:
         day = pl.col("date_id")
         revealed = table.select(

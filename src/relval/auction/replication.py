@@ -32,7 +32,7 @@ def replicate(rows: Source, settings: ReplicateSettings | None = None, /, **chan
     (2, 2)
     """
     settings = ReplicateSettings.of(settings, changes)
-    return deliver(settings, lambda: _replicate(rows, settings))
+    return deliver(settings, lambda _: _replicate(rows, settings))
 
 
 def _replicate(rows: Source, settings: ReplicateSettings) -> Result:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Protocol, runtime_checkable
+from typing import Annotated, Literal
 
 from relval.settings import (
     Assets,
@@ -15,6 +15,7 @@ from relval.settings import (
     Run,
     Settings,
     Simulation,
+    Table,
     Whole,
     Workers,
 )
@@ -26,26 +27,14 @@ EXTRA_GROUPS = ("linear", "risk", "flow", "phase", "cross", "revealed")
 HEADLINE_GROUPS = ("linear", "risk", "flow", "phase", "cross")
 
 
-@runtime_checkable
-class Frame(Protocol):
-    """A pandas or polars table, which Python callers may give in place of a file."""
-
-    columns: Any
-
-
 @dataclass(frozen=True, kw_only=True)
 class Inputs(FileOptions):
     """What features are made from, besides the rows."""
 
-    weights: Path | Frame | None = None
+    weights: Path | Table | None = None
     """A file of stock_id and weight for the whole index."""
     features: Path | None = None
     """A Python file of your own features: each public function is a group."""
-
-    def record(self) -> dict[str, Any]:
-        """The settings as JSON. Weights from a frame have no path; the saved model keeps them."""
-        in_memory = not isinstance(self.weights, Path)
-        return super().record() | ({"weights": None} if in_memory else {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +67,8 @@ class RunSettings(Boosting, Inputs, Run):
     """Take the index's forecast off each stock's, at ticks where the whole index is present."""
     weight_method: Literal["null", "regression"] = "null"
     """How each fold finds the index weights when --weights isn't given."""
+
+    tunable = frozenset({*Boosting.names(), "neutral", "weight_method"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +121,7 @@ class LiveSettings(Settings):
     """Which of the run's models to use; its headline by default."""
     refit_every: Count | None = None
     """Learn from the revealed targets at each multiple of so many days."""
-    history: Frame | tuple[Path, ...] = ()
+    history: tuple[Path, ...] | Table = ()
     """The files that the run learned from. With them a refit starts afresh; else it adds trees."""
     jobs: Count | None = None
     """How many cores a refit uses; all by default."""
@@ -140,7 +131,7 @@ class LiveSettings(Settings):
 class ReplaySettings(LiveSettings, FileOptions):
     """A file, fed to a saved model tick by tick."""
 
-    revealed: Path | Frame | None = None
+    revealed: Path | Table | None = None
     """The file of each previous day's targets, such as revealed_targets.csv."""
     features: Path | None = None
     """The Python file of your own features, if the run had one."""

@@ -1,5 +1,6 @@
 """``auction run``: the whole study, on the core."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,14 +15,15 @@ from relval.auction.live import Live
 from relval.auction.models import MODELS, AuctionModel
 from relval.auction.reading import read_tape, require_targets
 from relval.auction.recipe import chosen_groups
-from relval.auction.settings import RunSettings
+from relval.auction.settings import Boosting, RunSettings
 from relval.auction.simulator import simulate
 from relval.auction.tape import Tape
 from relval.auction.ticks import row_ids
 from relval.data import Origin, Source
-from relval.engine import Latest, Outlook, Result, Study, run_study
+from relval.engine import DecisionTable, Latest, Outlook, Result, Study, run_study
 from relval.errors import DataError, listed
 from relval.store import storable
+from relval.store.trials import MarketSeries
 from relval.walkforward import Fold, Schedule
 
 
@@ -99,7 +101,28 @@ def _align(memory: Memory, tape: Tape) -> tuple[Tape, list[str]]:
     today = tape["stock_id"][tape.bounds[-2] :]
     new = np.setdiff1d(today, memory.stocks)
     notes = [f"These stocks are new since the run: {listed(new)}."] if len(new) else []
-    return replace(tape, earlier=memory.earlier, weights=tape.weights or memory.weights), notes
+    return replace(tape, earlier=memory.earlier), notes
+
+
+def _market_series(tape: Tape) -> MarketSeries:
+    """Each stock's target at each day's first tick."""
+    ticks = [
+        tape["seconds_in_bucket"][start:stop] for start, stop in itertools.pairwise(tape.bounds)
+    ]
+    sizes = [np.searchsorted(each, each[0], side="right") for each in ticks]
+    rows = np.concatenate(
+        [np.arange(n) + start for n, start in zip(sizes, tape.bounds, strict=False)]
+    )
+    stocks, column = np.unique(tape["stock_id"][rows], return_inverse=True)
+    levels = np.full((len(sizes), len(stocks)), np.nan)
+    levels[np.repeat(np.arange(len(sizes)), sizes), column] = tape["target"][rows]
+    return MarketSeries(tape.times, levels)
+
+
+def _unused(model: str, settings: RunSettings) -> set[str]:
+    trees = Boosting.names() - {"groups", "most_rows"}
+    fixed = Boosting.names() | {"neutral"}
+    return {"lightgbm": set(), "regressor": trees, "imbalance": fixed | {"seed"}}.get(model, fixed)
 
 
 def _present(latest: Latest[Tape, RunSettings]) -> Outlook:
@@ -137,6 +160,12 @@ STUDY: Study[Tape, RunSettings] = Study(
     present=_present,
     simulate=lambda seed, no_edge: simulate(days=200, assets=4, seed=seed, no_edge=no_edge),
     start=_start,
+    decisions=(
+        DecisionTable("forecasts", "date_id", ("seconds_in_bucket", "stock_id"), "predicted"),
+    ),
+    market_series=_market_series,
+    unused=_unused,
+    restore=lambda memory, tape: replace(tape, weights=tape.weights or memory.weights),
     remember=_remember,
     align=_align,
     live=Live,

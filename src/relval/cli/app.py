@@ -42,7 +42,7 @@ def _launch(
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Run a command; return 0 when done, 1 for a leak, 2 for bad input or usage."""
+    """Run a command; return 0 when done, 1 for a leak, 2 for bad input, 3 for not tested."""
     try:
         return app.meta(arguments) or 0
     except CycloptsError:  # already shown
@@ -59,6 +59,9 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # the reader, such as head, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:
+        print(f"Error: Can't use {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr)
+        return 2
 
 
 def main() -> NoReturn:

@@ -38,15 +38,12 @@ def show_table(
     compute: Callable[[], "pl.DataFrame"], output: TableOutput, *, most: int = SHORT
 ) -> None:
     """Compute a table; print its first rows or its JSON, and write it if asked."""
-    from relval.data import check_target, write_table
     from relval.report import View
+    from relval.store import table_output
 
-    if output.out:
-        check_target(output.out, overwrite=output.overwrite)
-    with working():
+    with table_output(output.out, overwrite=output.overwrite) as write, working():
         frame = compute()
-    if output.out:
-        write_table(frame, output.out, overwrite=output.overwrite)
+        write(frame)
     if output.json:
         print(frame.write_json())
     elif most:

@@ -10,6 +10,8 @@ from relval.cli.flags import Flat, Json, TableOutput
 from relval.cli.output import print_json, print_view, say, show_values, working
 from relval.settings import Prediction, QuoteOptions
 
+_RUNS = Path("runs")
+
 Models = Annotated[tuple[str, ...], Parameter(help="Your own models again, as FILE.py:NAME.")]
 Features = Annotated[Path | None, Parameter(help="Your own feature file again.")]
 
@@ -55,15 +57,12 @@ def inspect(
 
     Example: `relval inspect closes.csv --kind prices --out clean.parquet`
     """
-    from relval.data import check_target, write_table
     from relval.report import View
+    from relval.store import table_output
 
-    if output.out:
-        check_target(output.out, overwrite=output.overwrite)
-    with working():
+    with table_output(output.out, overwrite=output.overwrite) as write, working():
         found = relval.inspect(list(files), options, kind=kind)
-    if output.out:
-        write_table(found.table, output.out, overwrite=output.overwrite)
+        write(found.table)
     if output.json:
         print_json(found.summary())
         return
@@ -87,16 +86,13 @@ def predict(
 
     Example: `relval predict runs/first prices.csv --holdings now.csv --out orders.csv`
     """
-    from relval.data import check_target, write_table
     from relval.report import View
+    from relval.store import table_output
 
-    if output.out:
-        check_target(output.out, overwrite=output.overwrite)
-    with working():
+    with table_output(output.out, overwrite=output.overwrite) as write, working():
         saved = relval.load(run, models=models, features=features)
         outlook = saved.outlook(data, options)
-    if output.out:
-        write_table(outlook.table, output.out, overwrite=output.overwrite)
+        write(outlook.table)
     table, verdict = outlook.table.drop("verdict", strict=False), saved.summary["verdict"]
     if output.json:
         print_json({"verdict": verdict, "notes": outlook.notes, "rows": table.to_dicts()})
@@ -124,7 +120,7 @@ def audit(
     features: Features = None,
     json: Json = False,
 ) -> int:
-    """Alter and cut the future, and name what moves. The exit status is 1 if anything does.
+    """Alter and cut the future, and name what moves. Exits with 1 on a leak, 3 if not tested.
 
     Example: `relval audit features.py:build prices.csv --time date`
     """
@@ -142,11 +138,11 @@ def audit(
         for note in found.notes:
             say(f"Note: {note}", "dim")
         say(f"\n{found.verdict}", "bold")
-    return 1 if found.leaks else 0
+    return {"no leak": 0, "leak": 1, "not tested": 3}[found.finding]
 
 
 def runs(
-    folder: Annotated[Path, Parameter(help="The folder that holds the runs.")] = Path("runs"),
+    folder: Annotated[Path, Parameter(help="The folder that holds the runs.")] = _RUNS,
     /,
     *,
     json: Json = False,
@@ -157,10 +153,13 @@ def runs(
     """
     from relval.report import View
 
-    table = relval.runs(folder)
+    table = relval.runs(folder) if folder != _RUNS or folder.exists() else None
     if json:
-        print_json(table.to_dicts())
-    elif table.is_empty():
+        print_json([] if table is None else table.to_dicts())
+        return
+    if table is None or table.is_empty():
         say(f"There are no runs in {folder}.")
     else:
         print_view(View("", "", table.drop("verdict", "fingerprint", "scored")), most=table.height)
+    if (record := relval.trials()).height:
+        print_view(View("Trials on record, by market", "", record), most=10)

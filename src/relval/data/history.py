@@ -22,6 +22,9 @@ class History(Protocol):
     def now(self, start: int, stop: int) -> Self:
         """These times without their labels."""
 
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        """The values that move with time, by name."""
+
 
 def sealed(array: np.ndarray) -> np.ndarray:
     """Copy an array and lock it. A view would reach the future through its ``base``."""
@@ -74,6 +77,7 @@ class Prices:
     closes : (days, assets), adjusted, in float64. NaN means that there was no trade.
     volume : (days, assets) shares traded, where the file has them.
     unadjusted : (days, assets) closes as quoted, where the file has them too.
+    stale : (days, assets) the closes that may have been carried over from the day before.
     tags : one (assets,) array for each fact that doesn't change, such as the sector.
     """
 
@@ -83,10 +87,16 @@ class Prices:
     volume: np.ndarray | None = None
     unadjusted: np.ndarray | None = None
     tags: Mapping[str, np.ndarray] = field(default_factory=dict)
+    stale: np.ndarray | None = None
+
+    @property
+    def traded(self) -> np.ndarray:
+        """(days, assets) the closes at which an order can fill, and NaN elsewhere."""
+        return self.closes if self.stale is None else np.where(self.stale, np.nan, self.closes)
 
     def past(self, start: int, stop: int) -> Self:
         """These days, as a read-only copy."""
-        names = ("times", "closes", "volume", "unadjusted")
+        names = ("times", "closes", "volume", "unadjusted", "stale")
         present = {name: array for name in names if (array := getattr(self, name)) is not None}
         cut: dict[str, Any] = {name: sealed(array[start:stop]) for name, array in present.items()}
         return replace(self, **cut)
@@ -95,11 +105,19 @@ class Prices:
 
     def disturbed(self, first: int, rng: np.random.Generator) -> Self:
         """Other prices from position `first` on, to show that nothing earlier depends on them."""
-        return replace(self, closes=_jolted(self.closes, first, rng))
+        arrays = {name: getattr(self, name) for name in ("closes", "volume", "unadjusted")}
+        other: dict[str, Any] = {
+            name: _jolted(a, first, rng) for name, a in arrays.items() if a is not None
+        }
+        return replace(self, **other)
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        """The closes and any volume."""
+        return {"closes": self.closes} | ({} if self.volume is None else {"volume": self.volume})
 
     def frame(self) -> pl.DataFrame:
         """The closes as a wide table: ``date`` and one column for each asset."""
-        closes = pl.DataFrame(self.closes, schema=self.assets, orient="row").fill_nan(None)
+        closes = pl.DataFrame(self.closes, schema=self.assets, orient="row", nan_to_null=True)
         return closes.insert_column(0, pl.Series("date", self.times))
 
 
@@ -115,6 +133,7 @@ class Rows:
     labels : the columns that `now` leaves out.
     known : the column that says when each row's labels became known, where that is later than the
         end of the row's own time. `past` purges by it.
+    name : what the rows are about, such as an underlying, where the file says.
     """
 
     times: np.ndarray
@@ -122,6 +141,7 @@ class Rows:
     columns: Mapping[str, np.ndarray]
     labels: tuple[str, ...] = ()
     known: str | None = None
+    name: str = ""
 
     @classmethod
     def from_frame(
@@ -142,6 +162,10 @@ class Rows:
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns[name]
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        """Every column."""
+        return self.columns
 
     def frame(self) -> pl.DataFrame:
         """The rows as a polars table."""

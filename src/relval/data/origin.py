@@ -25,6 +25,7 @@ class Origin:
     facts : layout, sizes and columns, as `inspect` shows them.
     dropped : how many rows or values were left out, by reason.
     notes : what was assumed or changed, in sentences.
+    side_files : the ``name``, ``path`` and ``fingerprint`` of each side file, by its setting.
     """
 
     name: str
@@ -35,11 +36,18 @@ class Origin:
     facts: Mapping[str, Any] = field(default_factory=dict)
     dropped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    side_files: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
 
     def adding(self, dropped: Mapping[str, int] | None = None, notes: Iterable[str] = ()) -> Self:
         """Return this account with more that was dropped or noted. Zero counts are skipped."""
         counts = {reason: int(count) for reason, count in (dropped or {}).items() if count}
         return replace(self, dropped={**self.dropped, **counts}, notes=(*self.notes, *notes))
+
+    def with_side_file(self, setting: str, side: "Origin") -> Self:
+        """Return this account with that of a side file."""
+        known = {"name": side.name, "path": side.path, "fingerprint": side.fingerprint}
+        notes = [f"In the {setting} file: {remark}" for remark in side.remarks()]
+        return replace(self.adding(notes=notes), side_files={**self.side_files, setting: known})
 
     def record(self) -> dict[str, Any]:
         """The account as JSON values."""
@@ -51,6 +59,7 @@ class Origin:
             **self.facts,
             "dropped": dict(self.dropped),
             "notes": list(self.notes),
+            "side_files": dict(self.side_files),
         }
 
     def remarks(self) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from relval.engine.usercode import blaming, code_hash, load_object, send_by_value
 from relval.errors import ModelError, listed
+from relval.identity import parameters_hash
 from relval.store import NotStorable, storable
 
 _passed: ContextVar[Mapping[str, "Custom"]] = ContextVar("passed")
@@ -19,11 +20,15 @@ _passed: ContextVar[Mapping[str, "Custom"]] = ContextVar("passed")
 
 @dataclass(frozen=True, eq=False)
 class Custom:
-    """A user's model. Each fit works on a fresh copy, so nothing passes between folds."""
+    """A user's model. Each fit works on a fresh copy, so nothing passes between folds.
+
+    `hash` is of its source. `parameters` is a hash of the object itself, where one was passed.
+    """
 
     name: str
     model: Any
     hash: str
+    parameters: str | None = None
 
     @classmethod
     def of(cls, given: Any) -> Self:
@@ -32,7 +37,9 @@ class Custom:
             return given
         if isinstance(given, str):
             name, given, digest = load_object(given)
+            parameters = None
         else:
+            parameters = parameters_hash(given)
             name, digest = getattr(given, "__name__", type(given).__name__), code_hash(given)
         if inspect.isclass(given) or inspect.isfunction(given):
             with blaming(f"{name}()"):
@@ -43,12 +50,17 @@ class Custom:
                 f"{name} is not a model: it needs fit(past, seed) and step(state, now), "
                 "or scikit-learn's fit(X, y) and predict(X)."
             )
-        return cls(name, given, digest)
+        return cls(name, given, digest, parameters)
 
     @property
     def is_regressor(self) -> bool:
         """Whether it has scikit-learn's calls rather than the loop's."""
         return hasattr(self.model, "predict") and not hasattr(self.model, "step")
+
+    @property
+    def kind(self) -> str:
+        """``"regressor"``, or ``"stepper"`` for a model with ``fit`` and ``step``."""
+        return "regressor" if self.is_regressor else "stepper"
 
     def fit(self, past: Any, seed: int) -> "CustomFit":
         """Fit a model that has the loop's calls."""

@@ -11,18 +11,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from relval.data import History, Source, plain_time
+from relval.data import History, Source, first_reading, plain_time
 from relval.engine.custom import Custom, restoring
+from relval.engine.doubts import refuse_doubts
 from relval.engine.lineup import Lineup
 from relval.engine.onward import Onward, Refitting, carry_on, first_new
-from relval.engine.result import MODEL, write_summary
+from relval.engine.result import MODEL
 from relval.engine.runner import effort_for
 from relval.engine.saved import Saved
 from relval.engine.study import Latest, Outlook, Study
-from relval.engine.usercode import code_files, named_files
-from relval.errors import DataWarning, ModelError, SettingsError, StoreError, suggest
-from relval.settings import Prediction, QuoteOptions, Run, Workers, flag
-from relval.store import read_model, read_summary, workspace, write_model
+from relval.engine.usercode import code_files, side_files
+from relval.errors import DataError, DataWarning, ModelError, SettingsError, StoreError, suggest
+from relval.settings import FileOptions, Prediction, QuoteOptions, Run, Workers, flag
+from relval.store import (
+    FORMAT,
+    listed_files,
+    read_model,
+    read_summary,
+    resolved,
+    workspace,
+    write_model,
+    write_summary,
+)
 from relval.walkforward import Carry, steady_blas
 
 
@@ -44,14 +54,15 @@ class SavedRun:
 
     def table(self, name: str) -> pl.DataFrame:
         """One of the run's tables, such as ``"returns"`` or ``"forecasts"``."""
-        names = sorted(path.stem for path in self.folder.glob("*.parquet"))
+        files = [Path(file) for file in listed_files(self.folder)]
+        names = sorted(file.stem for file in files if file.suffix == ".parquet")
         if name not in names:
             raise StoreError(f"{self.folder} has no table {name!r}. {suggest(name, names)}")
         path = self.folder / f"{name}.parquet"
         try:
             return pl.read_parquet(path, glob=False)
-        except pl.exceptions.PolarsError as error:
-            raise StoreError(f"{path} is damaged. Repeat the run.") from error
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise StoreError(f"{path} is missing or damaged. Repeat the run.") from error
 
     def predict(
         self, data: Source, options: Prediction | None = None, /, **changes: Any
@@ -64,7 +75,7 @@ class SavedRun:
         Parameters
         ----------
         options, **changes : `Prediction`, by their names: ``model``, ``holdings``, ``capital``,
-            ``lot``, ``refit``, ``jobs``, and those that describe the file.
+            ``lot``, ``accept``, ``refit``, ``jobs``, and those that describe the file.
         """
         outlook = self.outlook(data, Prediction.of(options, changes))
         for note in outlook.notes:
@@ -97,7 +108,13 @@ class SavedRun:
         """What `predict` gives, with its notes as text."""
         name = options.model or self.summary["headline"]
         carries = {name: self.carry(name)}
+        if options.refit and resolved(options.refit).is_relative_to(self.folder.resolve()):
+            raise StoreError(
+                f"--refit {options.refit} lies within the run itself. Name a new folder beside it."
+            )
         history, notes = self._read(data, options)
+        doubts = self.study.doubts(self.saved, history)
+        notes += refuse_doubts(doubts, history.times, options.accept)
         with steady_blas():
             if options.refit:
                 onward = self._refit(history, options.refit, options)
@@ -114,6 +131,7 @@ class SavedRun:
                 fitted=(self._refits_next(history.times) and carry.upcoming) or carry.fitted,
                 state=carry.state,
                 verdict=self.summary["verdict"],
+                memory=self.saved.memory,
             )
             outlook = self.study.present(latest)
         if onward.stale_since is not None:
@@ -143,19 +161,36 @@ class SavedRun:
         return len(set(self.saved.schedule.period(np.array([times[-1], following])))) > 1
 
     def _read(self, data: Source, options: Prediction) -> tuple[History, list[str]]:
-        """Read new data as `options` say, since the run's spot or date would be stale."""
-        known = self.settings.record()
-        changes = {
-            name: getattr(options, name) for name in QuoteOptions().record() if name in known
-        }
-        if not options.refit:  # side files, such as sectors, serve only fitting
-            changes |= dict.fromkeys(
-                named_files(self.settings).keys() - code_files(self.settings).keys()
-            )
-        history, origin = self.study.read(data, replace(self.settings, **changes))
+        """Read new data with the run's own options, and any that `options` change.
+
+        The new file may be laid out otherwise than the run's, and is then read without those.
+        """
+        changes = self._reading_changes(options)
+        layout = {name: getattr(options, name) for name in FileOptions.names()}
+        history, origin = first_reading(
+            functools.partial(self.study.read, data),
+            replace(self.settings, **changes),
+            replace(self.settings, **changes | layout),
+        )
         first_new(self.saved, history)
         history, notes = self.study.align(self.saved.memory, history)
-        return history, [*origin.remarks(), *notes]
+        return self.study.restore(self.saved.memory, history), [*origin.remarks(), *notes]
+
+    def _reading_changes(self, options: Prediction) -> dict[str, Any]:
+        """The run's date and a spot that was a number are stale. Side files serve only fitting."""
+        known, sides = self.settings.names(), self.summary["data"].get("side_files", {})
+        changes: dict[str, Any] = dict.fromkeys(known & {"date"})
+        if "spot" in known and not Path(self.settings.spot or "").is_file():
+            changes["spot"] = None
+        for name in known & QuoteOptions.names():
+            value = getattr(options, name)
+            if not (value is None or (isinstance(value, tuple) and not value)):
+                changes[name] = value
+            elif name in sides and not sides[name]["path"]:
+                raise DataError(f"The run's {name} was given in Python. Give {name} again.")
+        if not options.refit:
+            changes |= dict.fromkeys(side_files(self.settings) - QuoteOptions.names())
+        return changes
 
     def _refit(self, history: History, folder: Path, workers: Workers) -> Onward:
         lineup = Lineup.of(self.study, self.settings)
@@ -177,11 +212,11 @@ class SavedRun:
             )
 
             def write(staged: Path) -> None:
-                shutil.copytree(
-                    self.folder, staged, copy_function=shutil.copyfile, dirs_exist_ok=True
-                )
+                for name in listed_files(self.folder):
+                    shutil.copyfile(self.folder / name, staged / name)
                 write_model(saved, staged / MODEL)
-                write_summary({**self.summary, "carried_to": plain_time(saved.last)}, staged)
+                carried = {"format": FORMAT, "carried_to": plain_time(saved.last)}
+                write_summary({**self.summary, **carried}, staged)
 
             work.publish(write)
         return onward
@@ -202,7 +237,7 @@ def open_run(
             f"{folder} was made by {summary['study']} {summary['command']}, and holds no "
             f"{study.name} model. Use a folder from {study.name} run."
         )
-    hashes = summary.get("code", {})
+    hashes = summary["code"]
     customs = {custom.name: custom for custom in map(Custom.of, Run(models=models).models)}  # type: ignore[arg-type]
     code = {name: value for name, value in code.items() if value}
     for name in hashes.keys() - summary["models"].keys() - code.keys():
@@ -210,6 +245,9 @@ def open_run(
             f"The run used your {name}, and a run never holds code. Add {flag(name)} FILE.py."
         )
     recorded = {name: value for name, value in summary["settings"].items() if name not in hashes}
+    for name, file in summary["data"].get("side_files", {}).items():
+        if file["path"] and Path(file["path"]).exists():
+            recorded[name] = file["path"]
     built_in = [name for name in summary["models"] if name not in hashes and ".py" not in name]
     settings = study.settings.of(None, recorded | code | {"models": (*built_in, *customs.values())})
     if ran := code_files(settings).keys() - code.keys():
@@ -220,6 +258,15 @@ def open_run(
         if hashes.get(name) != digest:
             raise ModelError(
                 f"Your {name} is not the code that this run used. Restore it, or repeat the run."
+            )
+    for name, custom in customs.items():
+        if custom.parameters and summary.get("parameters", {}).get(name) not in (
+            None,
+            custom.parameters,
+        ):
+            raise ModelError(
+                f"Your {name} has other parameters than the one that this run used. Pass an equal "
+                "one, or repeat the run."
             )
     with restoring(customs):
         saved = read_model(folder / MODEL)

@@ -1,114 +1,202 @@
 """Auditing a finished run, by running its whole pipeline again on other futures."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from relval import progress
-from relval.data import Prices, Source
+from relval.data import History, Origin, Source, plain_time, reading_until
 from relval.engine.lineup import Lineup
 from relval.engine.reopened import SavedRun
 from relval.engine.result import Result
 from relval.engine.runner import run_history
-from relval.engine.usercode import code_files, named_files
-from relval.errors import DataError, RelvalError, SettingsError, listed
+from relval.engine.study import DecisionTable
+from relval.engine.usercode import side_files
+from relval.errors import DataError, RelvalError, SettingsError
 from relval.leaks import BLIND, Keyed, Leak, LeakReport, furthest, keyed, leaks_between
 from relval.settings import QuoteOptions
+from relval.store import listed_files
 from relval.walkforward import position
 
-_DECIDED = {"positions": "shares", "forecasts": "predicted"}
-_KEYS = ("asset", "a", "b", "contract", "seconds_in_bucket", "stock_id")
 _AFTER = 63  # altered times that a rerun goes through
 _NO_EDGE_SEEDS = 3  # chance alone claims an edge on one seed in 20, and on all three in 8,000
-
-Tables = Mapping[str, pl.DataFrame]
+_READER = "the reader"
 
 
 def audit_run(run: SavedRun, data: Source = None, *, cuts: int = 3) -> LeakReport:
     """Cut and alter the data after `cuts` times, and compare with what the run stored."""
     if cuts < 1:
         raise SettingsError(f"--cuts must be at least 1, not {cuts}.")
-    history, origin = _data_of(run, data)
+    audit = _Audit.of(run, data)
+    history = audit.history
     first, last = (position(history.times, str(time), "--start") for time in run.summary["scored"])
-    settings = replace(run.settings, start=str(run.summary["scored"][0]), end=None, trials=1)
-    stored = {n: run.table(n) for n in _DECIDED if (run.folder / f"{n}.parquet").exists()}
-    times, lineup = pl.Series("date", history.times), Lineup.of(run.study, settings)
-
-    def again(changed: Any) -> Result:
-        with progress.reporting(None):
-            return run_history(run.study, changed, origin, settings, lineup)
-
+    untested = dict.fromkeys(
+        sorted(run.summary["models"].keys() - audit.lineup.models.keys()),
+        "--models didn't pass the code",
+    )
     found: list[Leak] = []
     steps = np.unique(np.linspace(first, last, cuts + 2)[1:-1].astype(int)).tolist()
     for step in progress.track(steps, "Changing the future", len(steps)):
-        found += _moved(stored, again(history.past(0, step + 1)), step, times)
+        cut = history.past(0, step + 1)
+        try:
+            reread = audit.read(until=history.times[step])[0]
+        except RelvalError as error:
+            untested[_READER] = f"it refuses the data once that is cut ({error})"
+        else:
+            found += _misread(cut, reread)
+        found += audit.moved(audit.rerun(cut), step)
         altered = history.disturbed(step + 1, np.random.default_rng(step))
-        other = again(altered.past(0, min(step + _AFTER, last) + 1))
-        found += _moved(stored, other, step, times)
-        found += _moved(_blind_to_the_day(run, history, stored, other), other, step + 1, times)
+        other = audit.rerun(altered.past(0, min(step + _AFTER, last) + 1))
+        found += audit.moved(other, step)
+        measures = [*run.summary["models"].values(), *other.models.values()]
+        found += audit.moved(
+            other, step + 1, [each for each in audit.tables if each.is_blind(measures)]
+        )
     random = []
     if found:
-        repeated = _moved(stored, again(history.past(0, last + 1)), last, times)
-        random = [leak.column for leak in repeated]
-    leaks = furthest(leak for leak in found if leak.column not in random)
+        random = [leak.column for leak in audit.moved(audit.rerun(history.past(0, last + 1)), last)]
+    for model in audit.lineup.models:
+        if not any(
+            audit.keyed(each, rows, model).until(steps[-1] + 1).height
+            for each, rows in audit.stored.items()
+        ):
+            untested[model] = "it had decided nothing by the last cut"
+    if run.summary["format"] == 1:
+        untested |= dict.fromkeys(
+            random, "this version doesn't repeat the stored result, so run it again"
+        )
     invented, remark = _without_edge(run)
-    notes = [f"The run was repeated with its future cut, and altered, after {len(steps)} times."]
-    if absent := run.summary["models"].keys() - lineup.models.keys():
-        notes.append(
-            f"Not tested, since --models didn't pass their code: {listed(sorted(absent))}."
-        )
-    return LeakReport(leaks=leaks + invented, random=random, notes=[*notes, remark, BLIND])
+    note = (
+        f"The data was read and run again with its future cut, and altered, after {len(steps)} "
+        "times."
+    )
+    return LeakReport(
+        leaks=furthest(leak for leak in found if leak.column not in random) + invented,
+        random=[column for column in random if column not in untested],
+        untested=untested,
+        notes=[note, remark, BLIND],
+    )
 
 
-def _data_of(run: SavedRun, data: Source) -> tuple[Any, Any]:
-    source = run.summary["data"].get("path") if data is None else data
-    if source is None:
-        raise DataError(f"{run.folder} wasn't made from one file. Give its data after the folder.")
+@dataclass(frozen=True)
+class _Audit:
+    """A run with its data, and the tables of decisions that it stored."""
+
+    run: SavedRun
+    source: Source
+    history: Any
+    origin: Origin
+    settings: Any
+    lineup: Lineup
+    stored: Mapping[DecisionTable, pl.DataFrame]
+
+    @classmethod
+    def of(cls, run: SavedRun, data: Source) -> "_Audit":
+        files, known = listed_files(run.folder), run.summary["data"]
+        stored = {
+            each: run.table(each.name)
+            for each in run.study.decisions
+            if each.always or f"{each.name}.parquet" in files
+        }
+        if (source := known.get("path") if data is None else data) is None:
+            raise DataError(
+                f"{run.folder} wasn't made from one file. Give its data after the folder."
+            )
+        history, origin = _read(run, source)
+        same_range = [origin.first, origin.last] == known.get("range")
+        # Format 1's fingerprint left out the volume. Other data then fails to repeat the run.
+        if origin.fingerprint != known["fingerprint"] and not (
+            run.summary["format"] == 1 and same_range
+        ):
+            raise DataError(
+                f"{origin.name} is not the data that {run.folder} was made from. Give that data."
+            )
+        for name, file in known.get("side_files", {}).items():
+            if origin.side_files.get(name, file)["fingerprint"] != file["fingerprint"]:
+                raise DataError(
+                    f"{file['name']} has changed since {run.folder} was made. Restore it."
+                )
+        settings = replace(run.settings, start=str(run.summary["scored"][0]), end=None, trials=1)
+        return cls(run, source, history, origin, settings, Lineup.of(run.study, settings), stored)
+
+    @property
+    def tables(self) -> list[DecisionTable]:
+        return list(self.stored)
+
+    def read(self, until: Any) -> tuple[Any, Origin]:
+        with reading_until(until):
+            return _read(self.run, self.source)
+
+    def rerun(self, history: History) -> Result:
+        with progress.reporting(None):
+            return run_history(self.run.study, history, self.origin, self.settings, self.lineup)
+
+    def moved(
+        self, result: Result, last: int, tables: Sequence[DecisionTable] | None = None
+    ) -> list[Leak]:
+        """The first difference from the stored run, up to step `last`, of each model and table."""
+        times = pl.Series("date", self.history.times)
+        return [
+            replace(leak, column=f"{model} {table.name}")
+            for table in (self.tables if tables is None else tables)
+            if table.name in result.tables
+            for model in result.models
+            for leak in leaks_between(
+                self.keyed(table, self.stored[table], model),
+                self.keyed(table, result.tables[table.name], model),
+                last,
+                times,
+            )[:1]
+        ]
+
+    def keyed(self, table: DecisionTable, rows: pl.DataFrame, model: str) -> Keyed:
+        rows, times = rows.filter(model=model), pl.Series(self.history.times)
+        steps = times.search_sorted(rows[table.time].cast(times.dtype)).to_numpy()
+        return keyed(rows.select(*table.keys, table.value), steps, table.keys)
+
+
+def _read(run: SavedRun, source: Source) -> tuple[Any, Origin]:
     history, origin = run.study.read(source, run.settings)
-    if origin.fingerprint != run.summary["data"]["fingerprint"]:
-        raise DataError(
-            f"{origin.name} is not the data that {run.folder} was made from. Give that data."
+    return run.study.restore(run.saved.memory, history), origin
+
+
+def _misread(whole: History, cut: History) -> Iterator[Leak]:
+    """The values that the reader gives otherwise when the file ends sooner."""
+    was, became = whole.arrays(), cut.arrays()
+    for name, values in was.items():
+        other = became.get(name, np.empty(0))
+        if values.shape != other.shape:
+            example: tuple[Any, ...] = ("rows", len(values), len(other))
+        else:
+            same = values == other
+            if values.dtype.kind == "f":
+                same = np.isclose(values, other, rtol=1e-9, atol=0, equal_nan=True)
+            if same.all():
+                continue
+            place = tuple(np.argwhere(~same)[0])
+            example = (int(place[0]), values[place].item(), other[place].item())
+        yield Leak(
+            column=f"{_READER}'s {name}",
+            reach=0,
+            whole_sample=True,
+            row={"row": example[0]},
+            cut=plain_time(whole.times[-1]),
+            was=example[1],
+            became=example[2],
         )
-    return history, origin
-
-
-def _blind_to_the_day(run: SavedRun, history: Any, stored: Tables, other: Result) -> Tables:
-    """What even the first altered day can't move: its forecasts, made without its labels; and its
-    positions, ordered the day before, unless that day's price can lock a fill."""
-    if not isinstance(history, Prices):
-        return stored
-    measures = [*run.summary["models"].values(), *other.models.values()]
-    free = not any(each.get("blocked_at_limit") for each in measures)
-    return {"positions": stored["positions"]} if free else {}
-
-
-def _moved(stored: Tables, result: Result, last: int, times: pl.Series) -> list[Leak]:
-    return [
-        replace(leak, column=f"{model} {name}")
-        for name in stored.keys() & result.tables.keys()
-        for model in result.models
-        for leak in leaks_between(
-            _keyed(stored[name], model, _DECIDED[name], times),
-            _keyed(result.tables[name], model, _DECIDED[name], times),
-            last,
-            times,
-        )[:1]
-    ]
-
-
-def _keyed(table: pl.DataFrame, model: str, value: str, times: pl.Series) -> Keyed:
-    rows, keys = table.filter(model=model), [key for key in _KEYS if key in table.columns]
-    when = rows["date_id" if "date_id" in rows.columns else "date"].cast(times.dtype)
-    return keyed(rows.select(*keys, value), times.search_sorted(when).to_numpy(), keys)
 
 
 def _without_edge(run: SavedRun) -> tuple[list[Leak], str]:
     """Run the same models and settings on simulated data in which nothing can be forecast."""
-    own = named_files(run.settings).keys() - code_files(run.settings).keys()
-    reset = {*own, *QuoteOptions().record(), "start", "end"} & run.settings.record().keys()
+    reset = {
+        *side_files(run.settings),
+        *QuoteOptions.names(),
+        "start",
+        "end",
+    } & run.settings.names()
     defaults = run.study.settings()
     settings = replace(run.settings, trials=1, **{name: getattr(defaults, name) for name in reset})
     for seed in range(_NO_EDGE_SEEDS):

@@ -1,19 +1,21 @@
 """The frozen result that every study's command returns."""
 
-import json
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import polars as pl
 
-from relval.data import Origin
+from relval.data import Origin, tracking_inputs
 from relval.evaluation import Verdict
 from relval.report import Figure, View, json_values, render
-from relval.settings import Destination, Settings
-from relval.store import FORMAT, SUMMARY, workspace, write_model
+from relval.settings import Destination, Run, Settings
+from relval.store import FORMAT, Workspace, workspace, write_model, write_summary
+
+R = TypeVar("R", bound="Result")
 
 MODEL = "model.json"
 REPORT = "report.html"
@@ -35,6 +37,7 @@ class Result:
     tables : tidy tables, each saved as ``NAME.parquet``, and also attributes: ``result.trades``.
     details : further entries of the summary.
     saved : the models as they stand for the next day, for runs.
+    inputs : the files that it was made from, which `save` never replaces.
     """
 
     study: str
@@ -54,6 +57,7 @@ class Result:
     views: Sequence[View] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     saved: Any = None
+    inputs: frozenset[Path] = frozenset()
 
     def __getattr__(self, name: str) -> pl.DataFrame:
         tables = self.__dict__.get("tables", {})
@@ -110,19 +114,20 @@ class Result:
 
     def html(self) -> str:
         """The report."""
-        tests = View.of("Comparisons", "A small p means a real difference.", self.comparisons)
+        kinds = itertools.groupby(self.comparisons, key=list)
+        tests = [View.of("Comparisons", _caption(columns), list(rows)) for columns, rows in kinds]
         return render(
             self.summary(),
             title=self.title,
             tiles={name: self.models[self.headline].get(name) for name in self.highlights},
             figures=self.figures,
-            views=[self.scoreboard(), tests, *self.views],
+            views=[self.scoreboard(), *tests, *self.views],
         )
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
         """Write the run folder, whole or not at all, and return the report's path."""
         with workspace(Path(folder), overwrite=overwrite) as work:
-            work.publish(self.write)
+            work.publish(self.write, self.inputs)
         return Path(folder) / REPORT
 
     def write(self, folder: Path) -> None:
@@ -136,16 +141,28 @@ class Result:
         write_summary(self.summary(), folder)
 
 
-def write_summary(summary: Mapping[str, Any], folder: Path) -> None:
-    """Write a folder's ``summary.json``."""
-    (folder / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False), "utf-8")
+def _caption(columns: Sequence[str]) -> str:
+    if "deflated_sharpe" in columns:
+        return (
+            "Of returns less the baseline's, with a 95% interval. The deflated Sharpe ratio is the "
+            "probability that the model beats the luckiest of as many worthless trials."
+        )
+    if "sharpe_difference" in columns:
+        return (
+            "The difference of the Sharpe ratios, with a 95% interval. A small p means that it is "
+            "real."
+        )
+    return "A small p means a real difference."
 
 
-def deliver(destination: Destination, compute: Callable[[], Result]) -> Result:
+def deliver(destination: Destination, compute: Callable[[Workspace | None], R]) -> R:
     """Compute a result, and save it if asked. The folder is claimed before the work begins."""
-    if destination.out is None:
-        return compute()
-    with workspace(destination.out, overwrite=destination.overwrite) as work:
-        result = compute()
-        work.publish(result.write)
-    return result
+    with tracking_inputs() as inputs:
+        if destination.out is None:
+            result = compute(None)
+        else:
+            resume = isinstance(destination, Run) and destination.resume
+            with workspace(destination.out, overwrite=destination.overwrite, resume=resume) as work:
+                result = compute(work)
+                work.publish(result.write)
+    return replace(result, inputs=frozenset(inputs))

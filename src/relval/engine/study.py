@@ -9,8 +9,11 @@ import polars as pl
 
 from relval.data import History, Origin, Source, plain_time
 from relval.engine.custom import Custom
+from relval.engine.doubts import Doubt
 from relval.engine.result import Result
+from relval.engine.saved import Saved
 from relval.settings import Prediction, Run
+from relval.store.trials import MarketSeries
 from relval.walkforward import Backend, Fitted, Fold, Model, Schedule, Track
 
 H = TypeVar("H", bound=History)
@@ -60,7 +63,7 @@ class Latest(Generic[H, S]):
     outputs : the steps' outputs from there on; empty where nothing is new.
     output : the newest output, which may be the run's own last.
     fitted : the fit that would serve the time after the last.
-    verdict : the run's.
+    verdict, memory : the run's.
     """
 
     history: H
@@ -72,6 +75,7 @@ class Latest(Generic[H, S]):
     fitted: Fitted
     state: Any
     verdict: str
+    memory: Any
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,25 @@ class Outlook:
 
     table: pl.DataFrame
     notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class DecisionTable:
+    """A table of a run whose `value`, by model, `time` and `keys`, must owe nothing to the future.
+
+    Attributes
+    ----------
+    always : whether every run has it.
+    is_blind : whether, given the models' measures, its rows also owe nothing to their own day's
+        labels or prices.
+    """
+
+    name: str
+    time: str
+    keys: tuple[str, ...]
+    value: str
+    always: bool = True
+    is_blind: Callable[[Sequence[Mapping[str, Any]]], bool] = lambda measures: True
 
 
 def _nothing(history: Any) -> None:
@@ -107,9 +130,15 @@ class Study(Generic[H, S]):
     present : tomorrow's output.
     simulate : a table of data of this study's kind, from a seed and ``no_edge``. It is small enough
         for the default run to take seconds.
+    decisions : the tables that an audit compares.
+    market_series : the series by which the record of trials knows a market.
+    unused : the settings that can't change the result of a model, which is given by its name, or
+        as ``"regressor"`` or ``"stepper"`` if it is the user's.
     start : the first position scored when ``--start`` isn't given; None for the schedule's own.
     remember : what to save of the history, so that `align` can check new data against it.
     align : new data in the terms of the saved model, with notes.
+    restore : put back in a history what the run was given in Python, beside its data.
+    doubts : what looks wrong in aligned new data, given the saved run.
     live : for a study with ticks, an object with ``step(tick, revealed)`` from a `SavedRun`.
     """
 
@@ -126,8 +155,13 @@ class Study(Generic[H, S]):
     score: Callable[[H, Fold, Sequence[Any], S], float]
     present: Callable[[Latest[H, S]], Outlook]
     simulate: Callable[[int, bool], pl.DataFrame]
+    decisions: tuple[DecisionTable, ...]
+    market_series: Callable[[H], MarketSeries]
+    unused: Callable[[str, S], set[str]]
     start: Callable[[H, S], int | None] = lambda history, settings: None
     remember: Callable[[H], Any] = _nothing
     align: Callable[[Any, H], tuple[H, list[str]]] = _as_given
+    restore: Callable[[Any, H], H] = lambda memory, history: history
+    doubts: Callable[[Saved, H], list[Doubt]] = lambda saved, history: []
     live: Callable[[Any], Any] | None = None
     backend: Backend = "threads"

@@ -3,21 +3,18 @@
 import itertools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from relval.data import History
 from relval.engine.study import Study
-from relval.errors import SettingsError
-from relval.settings import Costs, QuoteOptions, Run
+from relval.errors import SettingsError, listed
+from relval.settings import Run
 from relval.store import storable
 from relval.walkforward import Fitted, Model, advance, once_per_fold
 
 MOST_VARIANTS = 500
 VALIDATION_SHARE = 0.25
-
-_FIXED = {field.name for part in (Run, Costs, QuoteOptions) for field in fields(part)}
-_FIXED |= {"refit", "refit_every", "expanding", "horizon", "capital"}
 
 
 def variants(settings: Run) -> dict[str, Run]:
@@ -26,10 +23,11 @@ def variants(settings: Run) -> dict[str, Run]:
     for assignment in settings.tune:
         name, _, values = assignment.partition("=")
         name = name.strip().lstrip("-").replace("-", "_")
-        if name in _FIXED:
+        if name in settings.names() - settings.tunable:
             raise SettingsError(
-                f"--tune can't choose {name!r}: it describes the data, the costs or the folds, "
-                "and not a model. Compare separate runs instead."
+                f"--tune can't choose {name!r}: it describes the data, the account or the folds, "
+                "and not a model. Compare separate runs, or tune "
+                f"{listed(sorted(settings.tunable), 30)}."
             )
         grid.setdefault(name, []).extend(value.strip() for value in values.split(","))
     if (count := math.prod(map(len, grid.values()))) > MOST_VARIANTS:
@@ -63,6 +61,11 @@ class TunedFit:
     def step(self, state: Any, now: Any) -> tuple[Any, Any]:
         """The chosen fit's step."""
         return self.fitted.step(state, now)
+
+
+def untuned(fit: Any) -> Any:
+    """Return the chosen fit inside a tuned one, or else `fit` itself."""
+    return fit.fitted if isinstance(fit, TunedFit) else fit
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 
 from relval.errors import ModelError, RelvalError, suggest
+from relval.identity import is_users_module
 from relval.settings import Settings
 
 
@@ -42,11 +43,8 @@ def load_object(spec: str) -> tuple[str, Any, str]:
 def send_by_value(code: Any) -> None:
     """Have a user's own module travel with their object, since a worker may not have its file."""
     kind = code if inspect.isclass(code) or inspect.isfunction(code) else type(code)
-    module = sys.modules.get(kind.__module__)
-    file = getattr(module, "__file__", None)
-    installed = not file or {"site-packages", "dist-packages"} & set(Path(file).parts)
-    if not (installed or kind.__module__.startswith("relval.")):
-        cloudpickle.register_pickle_by_value(module)
+    if is_users_module(kind.__module__) and kind.__module__ in sys.modules.keys() - {"__main__"}:
+        cloudpickle.register_pickle_by_value(sys.modules[kind.__module__])
 
 
 def code_hash(code: Any) -> str:
@@ -62,27 +60,20 @@ def code_hash(code: Any) -> str:
     return hashlib.sha256(text).hexdigest()[:16]
 
 
-def named_files(settings: Settings) -> dict[str, tuple[Path, ...]]:
-    """The input files that `settings` name, by setting."""
-    values = {name: getattr(settings, name) for name in settings.record()}
-    lists = {
-        name: value if isinstance(value, tuple) else (value,) for name, value in values.items()
-    }
-    return {name: items for name, items in lists.items() if items and isinstance(items[0], Path)}
-
-
-def file_hashes(settings: Settings, suffix: str = "") -> dict[str, str]:
-    """The hash of each setting's files, for those whose names end in `suffix`."""
-    return {
-        name: "".join(code_hash(path) for path in paths if path.is_file())
-        for name, paths in named_files(settings).items()
-        if paths[0].name.endswith(suffix)
-    }
+def side_files(settings: Settings) -> set[str]:
+    """The settings that name a file of data."""
+    paths = {name for name in settings.record() if isinstance(getattr(settings, name), Path)}
+    return paths - code_files(settings).keys()
 
 
 def code_files(settings: Settings) -> dict[str, str]:
-    """The hash of each setting's Python files."""
-    return file_hashes(settings, ".py")
+    """The hash of each Python file that `settings` name, by setting."""
+    values = {name: getattr(settings, name) for name in settings.record()}
+    return {
+        name: code_hash(path) if path.is_file() else ""
+        for name, path in values.items()
+        if isinstance(path, Path) and path.suffix == ".py"
+    }
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from relval.evaluation.comparison import Difference, confidence_set, diebold_mar
 from relval.evaluation.forecasts import Scores, Scoring, compare, score_forecasts
 from relval.evaluation.performance import (
     YEAR,
+    compare_sharpe,
     deflated_sharpe,
     drawdowns,
     sharpe,
@@ -13,7 +14,7 @@ from relval.evaluation.performance import (
 from relval.evaluation.verdict import Verdict, on_forecast, on_strategy
 
 __all__ = [
-    "YEAR", "Difference", "Scores", "Scoring", "Verdict", "compare", "confidence_set",
-    "deflated_sharpe", "diebold_mariano", "drawdowns", "errors", "errors_by", "on_forecast",
-    "on_strategy", "score_forecasts", "sharpe", "sharpe_interval", "wilcoxon",
+    "YEAR", "Difference", "Scores", "Scoring", "Verdict", "compare", "compare_sharpe",
+    "confidence_set", "deflated_sharpe", "diebold_mariano", "drawdowns", "errors", "errors_by",
+    "on_forecast", "on_strategy", "score_forecasts", "sharpe", "sharpe_interval", "wilcoxon",
 ]  # fmt: skip

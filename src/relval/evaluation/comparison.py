@@ -13,6 +13,10 @@ import polars as pl
 
 from relval.evaluation.bootstrap import resampled_means
 
+_MANY_HORIZONS = 45
+"""With so many horizons in the sample, Harvey's ``days - 1`` degrees of freedom reject at most 6%
+of true nulls. With fewer they reject up to 20%, since the long-run variance is itself uncertain."""
+
 
 class Difference(NamedTuple):
     """A test of equal loss. The statistic is negative where the first model's loss is smaller.
@@ -41,6 +45,10 @@ def long_run_variance(values: np.ndarray, horizon: int) -> float:
 
 def diebold_mariano(loss: np.ndarray, other: np.ndarray, *, horizon: int = 1) -> Difference:
     """Diebold and Mariano's (1995) test, with Harvey, Leybourne and Newbold's (1997) correction.
+
+    In a sample of under 45 horizons, the p-value takes the degrees of freedom of a variance from
+    ``2 * horizon - 1`` equally weighted autocovariances: ``days / (2 * horizon - 1) - 1``. With
+    under one, it is NaN.
 
     Parameters
     ----------
@@ -107,4 +115,6 @@ def _mean_test(values: np.ndarray, horizon: int) -> Difference:
         return Difference(mean)
     correction = (days + 1 - 2 * horizon + horizon * (horizon - 1) / days) / days
     error = math.sqrt(long_run_variance(values, horizon) / days / correction)
-    return Difference(mean, error, mean / error, float(2 * stdtr(days - 1, -abs(mean / error))))
+    freedom = days - 1 if days >= _MANY_HORIZONS * horizon else days / (2 * horizon - 1) - 1
+    p_value = 2 * stdtr(freedom, -abs(mean / error)) if freedom >= 1 else math.nan
+    return Difference(mean, error, mean / error, float(p_value))

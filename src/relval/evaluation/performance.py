@@ -1,6 +1,7 @@
 """Measures of a daily return series. A measure that the data can't define is NaN."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -11,6 +12,7 @@ from relval.kernels import kernel
 YEAR = 252
 FEWEST_DAYS = 20
 """With fewer days than this, no interval is given and no edge is claimed."""
+_DRAWS = 4000
 
 
 def sharpe(returns: np.ndarray, *, rate: float = 0.0) -> float:
@@ -25,19 +27,41 @@ def sharpe(returns: np.ndarray, *, rate: float = 0.0) -> float:
     return float(excess / returns.std(ddof=1) * math.sqrt(YEAR))
 
 
-def sharpe_interval(
-    returns: np.ndarray, *, seed: int = 0, draws: int = 4000
-) -> tuple[float, float]:
+def sharpe_interval(returns: np.ndarray, *, seed: int = 0) -> tuple[float, float]:
     """A 95% interval for the annual Sharpe ratio, from blocks of ``days ** (1/3)``."""
-    days = len(returns)
-    if days < FEWEST_DAYS or math.isnan(sharpe(returns)):
+    if len(returns) < FEWEST_DAYS or math.isnan(sharpe(returns)):
         return math.nan, math.nan
-    moments = np.column_stack([returns, returns**2])
-    mean, square = resampled_means(moments, math.ceil(days ** (1 / 3)), draws=draws, seed=seed).T
-    risk = np.sqrt(np.maximum(square - mean**2, 0))
-    ratios = np.divide(mean, risk, out=np.zeros(draws), where=risk > 0) * math.sqrt(YEAR)
-    low, high = np.quantile(ratios, [0.025, 0.975])
+    low, high = np.quantile(_resampled_sharpe([returns], seed)[:, 0], [0.025, 0.975])
     return float(low), float(high)
+
+
+def compare_sharpe(returns: np.ndarray, other: np.ndarray, *, seed: int = 0) -> dict[str, float]:
+    """The difference between two Sharpe ratios on the same days, with a 95% interval and a p.
+
+    Both series are redrawn in the same blocks, which keeps their correlation. The two-sided p is
+    under 0.05 just where the interval leaves out zero. A series that took no risk counts as 0.
+    """
+    difference = float(np.nan_to_num(sharpe(returns)) - np.nan_to_num(sharpe(other)))
+    low = high = p_value = math.nan
+    if len(returns) >= FEWEST_DAYS and not np.array_equal(returns, other):
+        draws = np.subtract(*_resampled_sharpe([returns, other], seed).T)
+        low, high = np.quantile(draws, [0.025, 0.975])
+        p_value = min(2 * min(np.mean(draws <= 0), np.mean(draws >= 0)) + 1 / _DRAWS, 1.0)
+    return {
+        "sharpe_difference": difference,
+        "difference_low": float(low),
+        "difference_high": float(high),
+        "p_value": float(p_value),
+    }
+
+
+def _resampled_sharpe(series: Sequence[np.ndarray], seed: int) -> np.ndarray:
+    """(draws, series) annual Sharpe ratios."""
+    moments = np.column_stack([*series, *(each**2 for each in series)])
+    block = math.ceil(len(moments) ** (1 / 3))
+    mean, square = np.hsplit(resampled_means(moments, block, draws=_DRAWS, seed=seed), 2)
+    risk = np.sqrt(np.maximum(square - mean**2, 0))
+    return np.divide(mean, risk, out=np.zeros(mean.shape), where=risk > 0) * math.sqrt(YEAR)
 
 
 def deflated_sharpe(returns: np.ndarray, trials: int) -> float:

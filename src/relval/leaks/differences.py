@@ -11,6 +11,8 @@ from relval.leaks.findings import ROWS, Leak
 
 STEP, NTH = "__step", "__nth"
 """Each row's position among the input's times, and its number among rows with equal keys."""
+STAMP, LATE = "__stamp", "__late"
+"""The time that a row gives itself, and whether that lies after its step's, as in upsampling."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,16 @@ class Keyed:
     @property
     def on(self) -> list[str]:
         """The columns that name a row."""
-        return [STEP, *self.keys, NTH]
+        return [STEP, *(name for name in (STAMP, LATE) if name in self.frame), *self.keys, NTH]
 
     @property
     def values(self) -> list[str]:
         """The other columns."""
         return [name for name in self.frame.columns if name not in self.on]
+
+    def until(self, last: int) -> pl.DataFrame:
+        """The rows up to step `last`."""
+        return self.frame.filter(pl.col(STEP) <= last)
 
 
 def keyed(frame: pl.DataFrame, steps: np.ndarray, keys: Sequence[str]) -> Keyed:
@@ -38,14 +44,15 @@ def keyed(frame: pl.DataFrame, steps: np.ndarray, keys: Sequence[str]) -> Keyed:
         (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
         pl.Series(STEP, steps, pl.Int64),
     )
-    return Keyed(frame.with_columns(pl.int_range(pl.len()).over(STEP, *keys).alias(NTH)), keys)
+    time = STAMP if STAMP in frame else STEP
+    return Keyed(frame.with_columns(pl.int_range(pl.len()).over(time, *keys).alias(NTH)), keys)
 
 
 def matched(
     base: Keyed, other: Keyed, last: int
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """Up to step `last`: the rows that both have, from each in one order; and those one lacks."""
-    left, right = (side.frame.filter(pl.col(STEP) <= last) for side in (base, other))
+    left, right = (side.until(last) for side in (base, other))
     right = right.cast({name: left.schema[name] for name in base.on}, strict=False)
     if left.select(base.on).equals(right.select(base.on)):
         return left, right, left.clear()
@@ -66,7 +73,10 @@ def matched(
             (right, other, "right", "left"),
         )
     ]
-    return left[both["left"]], right[both["right"]], pl.concat(lonely)
+    alone = pl.concat(lonely)
+    if LATE in alone:  # an output need not reach beyond the last time of its input
+        alone = alone.filter(~(pl.col(LATE) & (pl.col(STEP) == last)))
+    return left[both["left"]], right[both["right"]], alone
 
 
 def gaps(was: pl.Series, became: pl.Series) -> np.ndarray:
@@ -103,7 +113,8 @@ def leaks_between(base: Keyed, other: Keyed, last: int, times: pl.Series) -> lis
             column=column,
             reach=reach,
             whole_sample=last >= len(times) // 2 and reach > 0.6 * last,
-            row={times.name: times[row[STEP]]} | {key: row[key] for key in base.keys},
+            row={times.name: row.get(STAMP) or times[max(row[STEP], 0)]}
+            | {key: row[key] for key in base.keys},
             cut=times[last],
             was=was,
             became=became,
@@ -139,6 +150,12 @@ def leaks_between(base: Keyed, other: Keyed, last: int, times: pl.Series) -> lis
             at = int(rows[left[STEP].to_numpy()[rows].argmin()])
             found.append(leak(name, left, at, was[at], became[at]))
     return found
+
+
+def compared(base: Keyed, other: Keyed, last: int) -> set[str]:
+    """The columns, and `ROWS`, of which two outputs share a value up to step `last`."""
+    left, _, _ = matched(base, other, last)
+    return {name for name in base.values if left[name].count()} | ({ROWS} if left.height else set())
 
 
 def furthest(leaks: Iterable[Leak]) -> list[Leak]:

@@ -1,8 +1,8 @@
 """What a search for leaks found."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 import polars as pl
 
@@ -11,6 +11,8 @@ from relval.report import json_values
 
 ROWS = "(rows)"
 """Stands for a column's name where it is the choice of rows that depends on the future."""
+OUTPUT = "the output"
+"""Stands for all the columns."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +38,26 @@ class Leak:
 
 @dataclass(frozen=True, kw_only=True)
 class LeakReport:
-    """The leaks, the outputs that differ on equal input, and what the search can't see."""
+    """What a search found: a leak, no leak, or that something was not tested.
+
+    Attributes
+    ----------
+    random : the outputs that differ on equal input, and so can't be tested.
+    untested : the reason for each other output that was never compared.
+    notes : what was tried, and what the search can't see.
+    """
 
     leaks: Sequence[Leak] = ()
     random: Sequence[str] = ()
+    untested: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+
+    @property
+    def finding(self) -> Literal["leak", "no leak", "not tested"]:
+        """The answer. It is ``"no leak"`` only if every output was compared."""
+        if self.leaks:
+            return "leak"
+        return "not tested" if self.random or self.untested else "no leak"
 
     @property
     def columns(self) -> list[str]:
@@ -55,15 +72,15 @@ class LeakReport:
     @property
     def verdict(self) -> str:
         """The finding in words."""
-        found = (
-            f"Leak: these depend on the future: {listed(self.columns, 30)}."
-            if self.leaks
-            else "No leak found."
-        )
-        if self.random:
-            found += f" These are not deterministic, and so not tested: {listed(self.random)}."
-            found += " Fix their seeds."
-        return found
+        sentences = []
+        if self.leaks:
+            sentences.append(f"Leak: these depend on the future: {listed(self.columns, 30)}.")
+        reasons = dict.fromkeys(self.random, "it is not deterministic, so fix its seed")
+        reasons |= self.untested
+        for reason in dict.fromkeys(reasons.values()):
+            names = [name for name in reasons if reasons[name] == reason]
+            sentences.append(f"Not tested: {listed(names)}: {reason}.")
+        return " ".join(sentences) or "No leak found."
 
     def __repr__(self) -> str:
         return f"<LeakReport: {self.verdict}>"
@@ -92,6 +109,7 @@ class LeakReport:
         """Everything, as JSON values."""
         found = {
             "verdict": self.verdict,
+            "finding": self.finding,
             "columns": self.columns,
             "deterministic": self.deterministic,
         }

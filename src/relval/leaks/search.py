@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from relval.errors import DataError, SettingsError
-from relval.leaks.differences import STEP, Keyed, furthest, gaps, leaks_between, matched
-from relval.leaks.findings import ROWS, Leak, LeakReport
+from relval.leaks.differences import STEP, Keyed, compared, furthest, gaps, leaks_between, matched
+from relval.leaks.findings import OUTPUT, ROWS, Leak, LeakReport
+from relval.leaks.snapshot import snapshot
 from relval.leaks.subject import UNMATCHED, Subject
 
 _SPREAD = 8  # times at which the future is altered as well as cut
@@ -33,7 +34,8 @@ def find_leaks(
 ) -> LeakReport:
     """Name the outputs of `function` that change when only later rows of `table` do.
 
-    The future is altered and cut at eight times across the table. It is then cut at every other
+    The future is altered and cut at eight times across the table, each time for a fresh copy of
+    the function, so that nothing cached hides a leak. It is then cut at every other
     time, the most suspect first, until `cuts` have been made or `seconds` have passed.
 
     Parameters
@@ -56,20 +58,30 @@ def find_leaks(
     if cuts is not None and cuts < 1:
         raise SettingsError(f"--cuts must be at least 1, not {cuts}.")
     subject = Subject(function, table, time)
+    fresh: Callable[[], Any] | None = None
+    untested = {}
+    try:
+        fresh = snapshot(function)
+        fresh()
+    except Exception as error:
+        fresh = None
+        untested["what it keeps between calls"] = f"the function can't be copied ({error})"
     began, base, last = clock.monotonic(), subject.call(), len(subject.times) - 1
     each = clock.monotonic() - began
     repeats = [leaks_between(base, subject.call(), last, subject.times) for _ in range(2)]
     random = [leak.column for leak in furthest(itertools.chain(*repeats))]
     if ROWS in random:
         return LeakReport(random=random, notes=[BLIND])
+    if base.frame.is_empty():
+        return LeakReport(untested={OUTPUT: "it is empty"}, notes=[BLIND])
 
     spread = np.unique(
         np.linspace(0.15 * last, last - 1, min(_SPREAD, cuts or _SPREAD)).round().astype(int)
     )
     search = _Search(subject, base, random)
     for step in spread[::-1].tolist():
-        search.probe(step, altered=subject.steps > step, seed=seed)
-        search.probe(step, kept=subject.steps <= step)
+        search.probe(step, altered=subject.steps > step, seed=seed, function=fresh and fresh())
+        search.probe(step, kept=subject.steps <= step, function=fresh and fresh())
     if subject.by_position and search.reorders(int(spread[len(spread) // 2])):
         raise DataError(UNMATCHED)
     suspects = _suspects(search, seed, comb=cuts is None and last * each > seconds / 2)
@@ -81,7 +93,9 @@ def find_leaks(
             break
         if step not in search.tried:
             search.probe(step, kept=subject.steps <= step)
-    return LeakReport(leaks=search.leaks, random=random, notes=[*search.coverage(), BLIND])
+    untested |= search.untested()
+    notes = [*search.coverage(), BLIND]
+    return LeakReport(leaks=search.leaks, random=random, untested=untested, notes=notes)
 
 
 class _Search:
@@ -92,7 +106,8 @@ class _Search:
         self.leaks: list[Leak] = []
         self.tried: set[int] = set()
         self.failures: list[Exception] = []
-        self.successes = 0
+        self.cut: set[int] = set()
+        self.compared: set[str] = set()
 
     @property
     def finished(self) -> bool:
@@ -107,13 +122,16 @@ class _Search:
         except Exception as error:  # too few rows for a window, say
             self.failures.append(error)
             return None
-        self.successes += 1
         return output
 
     def probe(self, step: int, **change: Any) -> None:
         """Compare the outputs up to `step`."""
         self.tried.add(step)
         if (output := self.call(**change)) is not None:
+            if "kept" in change:
+                self.cut.add(step)
+                if not self.compared >= {ROWS, *self.base.values}:
+                    self.compared |= compared(self.base, output, step)
             found = leaks_between(self.base, output, step, self.subject.times)
             self.leaks = furthest(
                 [*self.leaks, *(leak for leak in found if leak.column not in self.random)]
@@ -138,14 +156,22 @@ class _Search:
                 return True
         return False
 
+    def untested(self) -> dict[str, str]:
+        """Why each output that isn't known to leak or to be random was never compared."""
+        if not self.cut:
+            return {OUTPUT: f"the function fails on every cut, as with {self.failures[0]!r}"}
+        if ROWS not in self.compared:
+            return {} if self.leaks else {OUTPUT: "none of its rows lies before a cut"}
+        blank_input = {column.name for column in self.subject.plain if not column.count()}
+        known = {*self.compared, *self.random, *blank_input, *(leak.column for leak in self.leaks)}
+        return {
+            name: "it is blank before every cut" for name in self.base.values if name not in known
+        }
+
     def coverage(self) -> list[str]:
         """What was and wasn't tried."""
         possible = len(self.subject.times) - 1
-        if not self.successes:
-            raise DataError(
-                f"The function fails on any other rows or values: {self.failures[0]!r}."
-            )
-        notes = [f"The future was cut after {len(self.tried):,} of {possible:,} times."]
+        notes = [f"The future was cut after {len(self.cut):,} of {possible:,} times."]
         if len(self.tried) < possible and not self.finished:
             notes[0] += f" A rare leak could hide between them; --cuts {possible} tries them all."
         if self.failures:
@@ -194,7 +220,7 @@ def _combed(search: _Search, seed: int) -> list[int]:
             *search.random,
             *(leak.column for leak in search.leaks),
         }:
-            moved = np.bincount(left[STEP].to_numpy(), gaps(left[name], right[name]), count)
+            moved = np.bincount(left[STEP].clip(0).to_numpy(), gaps(left[name], right[name]), count)
             rises[before] = np.maximum(rises[before], moved[before] / (moved[before - 1] + 1e-9))
     order = np.argsort(-rises)[:20]
     return order[rises[order] > 1].tolist()

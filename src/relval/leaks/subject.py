@@ -10,7 +10,7 @@ from relval.data.frames import is_pandas, pandas_column
 from relval.data.reading.cells import BadCell
 from relval.data.reading.dates import as_times
 from relval.errors import DataError, suggest
-from relval.leaks.differences import Keyed, keyed
+from relval.leaks.differences import LATE, STAMP, Keyed, keyed
 
 _ROW = "row"
 UNMATCHED = (
@@ -51,9 +51,16 @@ class Subject:
         self.ids = _identifiers(self.plain, time)
 
     def call(
-        self, kept: np.ndarray | None = None, altered: np.ndarray | None = None, seed: int = 0
+        self,
+        kept: np.ndarray | None = None,
+        altered: np.ndarray | None = None,
+        seed: int = 0,
+        function: Callable[[Any], Any] | None = None,
     ) -> Keyed:
-        """Run the function on a copy of the `kept` rows, with new numbers in the `altered`."""
+        """Run the function on a copy of the `kept` rows, with new numbers in the `altered`.
+
+        `function` is a copy to call in its place.
+        """
         rows = np.arange(len(self.steps)) if kept is None else np.flatnonzero(kept)
         changes = {} if altered is None else self._alterations(altered, seed)
         if is_pandas(self.table):
@@ -64,7 +71,9 @@ class Subject:
             labels = fed.index
         else:
             fed, labels = self.table.with_columns(changes.values())[rows], None
-        return self._keyed(self.function(fed.lazy() if self.lazy else fed), rows, labels)
+        return self._keyed(
+            (function or self.function)(fed.lazy() if self.lazy else fed), rows, labels
+        )
 
     def _place(self, name: str) -> int:
         return [_name(column) for column in self.table.columns].index(name)
@@ -91,12 +100,7 @@ class Subject:
         frame = _as_polars(output, self.time)
         ids = [name for name in self.ids if name in frame.columns]
         if self.time in frame.columns:
-            stamps = _in_order(frame[self.time]).cast(self.times.dtype, strict=False)
-            if stamps.null_count() == len(stamps) > 0:
-                raise DataError(
-                    f"The output's {self.time!r} is not like the table's. Leave it as it is."
-                )
-            return keyed(frame.drop(self.time), self.times.search_sorted(stamps).to_numpy(), ids)
+            return self._by_own_time(frame.drop_nulls(self.time), ids)
         if (
             labels is not None
             and is_pandas(output)
@@ -121,12 +125,51 @@ class Subject:
         )
         return keyed(frame.with_columns(known), self.steps[rows[places]], known.columns)
 
+    def _by_own_time(self, frame: pl.DataFrame, ids: list[str]) -> Keyed:
+        """A row may depend on the input up to its own time, which may fall between two rows."""
+        stamps = _in_order(frame[self.time])
+        times, own = _comparable(self.times, stamps)
+        if own.has_nulls():
+            raise DataError(
+                f"The output's {self.time!r} is not like the table's. Leave it as it is."
+            )
+        steps = times.search_sorted(own, "right").to_numpy().astype(np.int64) - 1
+        late = times.gather(np.maximum(steps, 0)) < own
+        return keyed(
+            frame.drop(self.time).with_columns(stamps.alias(STAMP), late.alias(LATE)), steps, ids
+        )
+
+
+def _comparable(times: pl.Series, stamps: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Two columns of times in one type, without rounding either.
+
+    A date stands for its whole day.
+    """
+    if times.dtype == stamps.dtype:
+        return times, stamps
+    if times.dtype.is_numeric() and stamps.dtype.is_numeric():
+        return times.cast(pl.Float64), stamps.cast(pl.Float64)
+    if not (times.dtype in (pl.Date, pl.Datetime) and stamps.dtype in (pl.Date, pl.Datetime)):
+        return times, stamps.cast(times.dtype, strict=False)
+    zones = [getattr(each.dtype, "time_zone", None) for each in (times, stamps)]
+    if all(zones):
+        stamps = stamps.dt.convert_time_zone(str(zones[0]))
+    if stamps.dtype == pl.Date:
+        return times.dt.date(), stamps
+    left, right = (
+        (each.dt.replace_time_zone(None) if zone else each).cast(pl.Datetime("us"))
+        for each, zone in zip((times, stamps), zones, strict=True)
+    )
+    return left, right
+
 
 def _in_order(times: pl.Series) -> pl.Series:
     """Times that sort as they happened. Text with a clock keeps it; any other text is a date."""
     if times.dtype != pl.String or times.has_nulls():
         return times
     try:
+        if times.str.contains(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:[\d.]+)?$").all():
+            return pl.Series(times.name, times.to_numpy().astype("datetime64[ns]"))
         if times.str.contains(r"^\d{4}-\d\d(-\d\d[ T]\d|$)|^\d\d:\d\d").all():
             return times
         distinct, codes = as_times(times)

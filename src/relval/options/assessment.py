@@ -1,5 +1,6 @@
 """From a walk's outputs to its result: the tables, the scores, and what went wrong."""
 
+import functools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,11 +11,13 @@ import polars as pl
 from relval.data import Rows
 from relval.engine import Result, Walked
 from relval.errors import ConvergenceWarning, listed
-from relval.evaluation import Scoring, score_forecasts
+from relval.evaluation import Scoring, Verdict, score_forecasts
 from relval.options import exhibits
 from relval.options.models.effects import EFFECTS
 from relval.options.models.recipes import BASELINE, OK, UNSETTLED
-from relval.options.quotes import KEYS
+from relval.options.pricing.black import black
+from relval.options.pricing.implied import implied
+from relval.options.quotes import KEYS, Chain
 from relval.options.settings import RunSettings
 from relval.walkforward import Fold, Track
 
@@ -27,13 +30,17 @@ def assess(walked: Walked[Rows, RunSettings]) -> Result:
     history, folds, settings = walked.history, walked.folds, walked.settings
     quotes = history.past(folds[0].first, len(history.times))
     forecasts, fits = forecast_table(quotes, folds, walked.tracks), _fit_table(walked)
-    scores = score_forecasts(
-        forecasts,
-        Scoring(time="date", baseline=BASELINE, horizon=settings.horizon, average="days"),
+    score = functools.partial(
+        score_forecasts,
+        scoring=Scoring(time="date", baseline=BASELINE, horizon=settings.horizon, average="days"),
         headline=walked.headline,
         trials=walked.trials,
         seed=settings.seed,
     )
+    scores = score(forecasts)
+    verdict = scores.verdict
+    if verdict.finding == "edge" and "spot" not in history.labels:
+        verdict = _beyond_the_spot(verdict, score(_on_true_forwards(forecasts, quotes)).verdict)
     failed = fits.group_by("model").agg(failed_fits=_FAILED.sum())
     failures = dict(failed.iter_rows())
     figures, views = exhibits.of_run(quotes, forecasts, scores.daily, fits, walked.headline)
@@ -42,7 +49,7 @@ def assess(walked: Walked[Rows, RunSettings]) -> Result:
         models={name: own | {"failed_fits": failures[name]} for name, own in scores.models.items()},
         highlights=MEASURES,
         comparisons=scores.comparisons,
-        verdict=scores.verdict,
+        verdict=verdict,
         notes=[*_troubles(fits), "A lower pricing error is not a trading edge."],
         tables={"forecasts": forecasts, "fits": fits},
         figures=figures,
@@ -65,6 +72,29 @@ def forecast_table(
             forward=np.concatenate([output.forward for output in track.flat()]),
         )
         for name, track in tracks.items()
+    )
+
+
+def _on_true_forwards(forecasts: pl.DataFrame, quotes: Rows) -> pl.DataFrame:
+    """Move each forecast, at its own volatility, to the forward that parity showed on its day."""
+    chain, moved = Chain.of(quotes), []
+    terms, has_parity = chain.terms, ~np.isclose(chain.terms.forward, chain.carried, rtol=1e-12)
+    for _, own in forecasts.group_by("model", maintain_order=True):
+        vol = implied(
+            terms._replace(forward=own["forward"].to_numpy()), own["predicted"].to_numpy()
+        )
+        price = black(terms, np.nan_to_num(vol)).price
+        moved.append(np.where(has_parity, price, own["predicted"].to_numpy()))
+    return forecasts.with_columns(predicted=np.concatenate(moved))
+
+
+def _beyond_the_spot(verdict: Verdict, on_forwards: Verdict) -> Verdict:
+    """A model can seem better just by undoing errors in the file's spot, which is no edge."""
+    if on_forwards.finding == "edge":
+        return verdict
+    return Verdict(
+        f"{on_forwards.text} That is at the forwards that put-call parity shows. Its lead at the "
+        "file's spot comes only from where that spot disagrees with the quotes."
     )
 
 

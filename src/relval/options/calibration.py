@@ -59,7 +59,7 @@ def calibrate(
     {'v0': 0.05, 'kappa': 3.0, 'theta': 0.05, 'sigma': 0.4, 'rho': -0.8}
     """
     chosen = CalibrateSettings.of(settings, changes)
-    result = deliver(chosen, lambda: _calibrate(quotes, chosen))
+    result = deliver(chosen, lambda _: _calibrate(quotes, chosen))
     assert isinstance(result, Calibration)
     return result
 

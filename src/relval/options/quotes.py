@@ -70,7 +70,8 @@ def _read(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]:
         reason = "in-the-money quotes, which early exercise can make dearer"
         frame, origin = _keeping(frame, origin, above == _IS_CALL, reason, "Check the spot.")
         origin = origin.adding(notes=["American exercise: only out-of-the-money quotes are used."])
-    return Rows.from_frame(frame, "date", (*LABELS, "spot") if spotless else LABELS), origin
+    rows = Rows.from_frame(frame, "date", (*LABELS, "spot") if spotless else LABELS)
+    return replace(rows, name=origin.facts.get("underlying", "")), origin
 
 
 def _with_vols(rows: Rows, origin: Origin) -> tuple[Rows, Origin]:

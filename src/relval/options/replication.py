@@ -45,7 +45,7 @@ def replicate(
     [1, 2]
     """
     chosen = ReplicateSettings.of(settings, changes)
-    return deliver(chosen, lambda: _replicate(quotes, chosen))
+    return deliver(chosen, lambda _: _replicate(quotes, chosen))
 
 
 def _replicate(source: Source, settings: ReplicateSettings) -> Result:

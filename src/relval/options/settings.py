@@ -51,6 +51,8 @@ class RunSettings(NetworkSettings, QuoteSettings, Run):
     horizon: Days = 1
     """The trading days from a fit's last quotes to those that it prices."""
 
+    tunable = frozenset({*NetworkSettings.names(), "window"})
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReplicateSettings(NetworkSettings, QuoteSettings, Workers, Destination):

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from relval.data import Rows, Source
-from relval.engine import Result, Study, run_study
+from relval.engine import DecisionTable, Result, Study, run_study
 from relval.options.assessment import assess
+from relval.options.doubts import daily_spots, quote_doubts, remember
 from relval.options.models.fits import Output
+from relval.options.models.paper import NETWORKS
 from relval.options.models.recipes import BASELINE, HEADLINE, MODELS, BuiltIn, Own
 from relval.options.quotes import read_history
-from relval.options.settings import ChainSimulation, RunSettings
+from relval.options.settings import ChainSimulation, NetworkSettings, RunSettings
 from relval.options.simulation import simulate
 from relval.options.tomorrow import present
+from relval.store.trials import MarketSeries
 from relval.walkforward import Fold, Schedule
 
 _DEMO = ChainSimulation(days=65, assets=5, noise=0.001)
@@ -48,6 +51,12 @@ def _score(past: Rows, fold: Fold, outputs: Sequence[Output], settings: RunSetti
     return -float(np.mean((np.concatenate([output.price for output in outputs]) - actual) ** 2))
 
 
+def _unused(model: str, settings: RunSettings) -> set[str]:
+    if model in NETWORKS:
+        return set()
+    return NetworkSettings.names() | ({"seed"} if model in MODELS else set())
+
+
 STUDY: Study[Rows, RunSettings] = Study(
     name="options",
     settings=RunSettings,
@@ -62,5 +71,10 @@ STUDY: Study[Rows, RunSettings] = Study(
     score=_score,
     present=present,
     simulate=lambda seed, no_edge: simulate(_DEMO, seed=seed, no_edge=no_edge),
+    decisions=(DecisionTable("forecasts", "date", ("contract",), "predicted"),),
+    market_series=lambda quotes: MarketSeries(quotes.times, np.log(daily_spots(quotes))[:, None]),
+    unused=_unused,
+    remember=remember,
+    doubts=quote_doubts,
     backend="processes",
 )

@@ -57,7 +57,20 @@ def _next_day(now: Rows) -> tuple[Rows, np.ndarray]:
 def _valued(now: Rows, output: Output, spot: float) -> pl.DataFrame:
     """The Greeks are Black's, at the fair value's own volatility and the model's forward."""
     chain = Chain.of(now, spot).on_forward(output.forward)
-    vol = implied(chain.terms, output.price)
+    vol = _filled(chain, implied(chain.terms, output.price))
     values = {"spot": chain.spot, "forward": output.forward, "fair_value": output.price, "iv": vol}
     greeks = sensitivities(chain.terms, vol, chain.spot)._asdict()
     return pl.DataFrame({name: now[name] for name in KEYS} | values | greeks, nan_to_null=True)
+
+
+def _filled(chain: Chain, vols: np.ndarray) -> np.ndarray:
+    """A value at its bound implies no volatility, so it takes that of the smile around it."""
+    known, strikes, filled = vols > 0, chain.terms.strike, vols.copy()
+    for rows in chain.expiries() if known.any() else ():
+        distance = np.abs(chain.expiry[known] - chain.expiry[rows][0])
+        smile = np.flatnonzero(known)[distance == distance.min()]
+        smile = smile[np.argsort(strikes[smile], kind="stable")]
+        filled[rows] = np.where(
+            known[rows], vols[rows], np.interp(strikes[rows], strikes[smile], vols[smile])
+        )
+    return filled

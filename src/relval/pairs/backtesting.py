@@ -1,5 +1,6 @@
 """``pairs backtest``: one pair, fitted on its first rows and traded on the rest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from relval.data import Prices, Source, forward_filled, plain_time
-from relval.engine import Result, deliver
+from relval.engine import Result, deliver, variant_key
 from relval.errors import DataError, SettingsError
 from relval.pairs import exhibits
 from relval.pairs.grid import MEASURES, run_grid
 from relval.pairs.hedges import Hedge
 from relval.pairs.rule import Levels
 from relval.pairs.settings import BacktestSettings
-from relval.pairs.single import check_spread, read_pair
+from relval.pairs.single import Pair, check_spread, read_pair
 from relval.pairs.watch import Watch
 from relval.trading import Market, Terms, findings, market, recognise_limit, settle
 
@@ -36,7 +37,7 @@ def backtest(prices: Source, settings: BacktestSettings | None = None, /, **chan
     18.143099
     """
     settings = BacktestSettings.of(settings, changes)
-    return deliver(settings, lambda: _backtest(prices, settings))
+    return deliver(settings, lambda _: backtest_pair(read_pair(prices, settings), settings))
 
 
 def backtest_grid(
@@ -68,9 +69,13 @@ def backtest_grid(
     )
     settings = BacktestSettings.of(settings, high | {k: low[k] for k in low if k == "entry"})
 
-    pair, origin = read_pair(prices, settings)
-    origin.warn()
-    watch, closes = _prepare(pair, settings)
+    pair = read_pair(prices, settings)
+    pair.origin.warn()
+    watch, closes = _prepare(pair.prices, settings)
+    tried = {name: values.tolist() for name, values in lists.items()}
+    pair.count_trials(
+        "pairs backtest", settings.train - 1, {_variant(pair, settings, **tried): math.prod(sizes)}
+    )
     mesh = dict(
         zip(
             lists,
@@ -100,17 +105,28 @@ def _prepare(pair: Prices, settings: BacktestSettings) -> tuple[Watch, Market]:
     check_spread(filled, pair.assets)
     hedge = Hedge.start(filled, settings).follow(filled[:-1])[1]
     limit = recognise_limit(pair.closes[:train], settings.price_limit)
-    closes = market(pair.closes[train - 1 :], limit, filled[-2])
+    closes = market(pair.traded[train - 1 :], limit, filled[-2])
     return Watch(a=0, b=1, hedge=hedge, levels=Levels.of(settings)), closes
 
 
-def _backtest(prices: Source, settings: BacktestSettings) -> Result:
-    pair, origin = read_pair(prices, settings)
+def _variant(pair: Pair, settings: BacktestSettings, **lists: Any) -> str:
+    return variant_key(
+        "zscore", settings, settings.unused_by_hedge(), pair=pair.prices.assets, **lists
+    )
+
+
+def backtest_pair(picked: Pair, settings: BacktestSettings, *, recorded: bool = True) -> Result:
+    """Backtest a pair that has been read. If `recorded`, that counts as a trial on its market."""
+    pair, origin = picked.prices, picked.origin
     watch, closes = _prepare(pair, settings)
     progress, _ = watch.advance(closes, last=len(closes.marks) - 1)
     ledger = settle(closes, progress.orders, Terms.of(settings, settings.capital))
     first = settings.train - 1
-    times = pair.times[first:]
+    times, trials, notes = pair.times[first:], 1, list[str]()
+    if recorded:
+        trials, notes = picked.count_trials(
+            "pairs backtest", first, {_variant(picked, settings): 1}
+        )
     result = Result(
         study="pairs",
         command="backtest",
@@ -119,8 +135,11 @@ def _backtest(prices: Source, settings: BacktestSettings) -> Result:
         origin=origin,
         scored=(plain_time(times[0]), plain_time(times[-1])),
         headline="zscore",
-        details={"fit": dict(zip(("constant", "hedge", "sd"), watch.hedge.line, strict=True))},
-        **findings(pair, first, {"zscore": ledger}, "zscore"),
+        details={
+            "fit": dict(zip(("constant", "hedge", "sd"), watch.hedge.line, strict=True)),
+            "trials": trials,
+        },
+        **findings(pair, first, {"zscore": ledger}, "zscore", trials=trials),
     )
     trades = exhibits.named_trades(result.trades, pair.assets)
     spread = exhibits.spread_figure(pair.assets, times, progress.path.z, trades, settings)
@@ -130,5 +149,5 @@ def _backtest(prices: Source, settings: BacktestSettings) -> Result:
     return result.adding(
         tables={"trades": trades},
         views=[exhibits.trades_view(trades)],
-        notes=["The verdict can't allow for how this pair was chosen; pairs run does."],
+        notes=notes,
     )

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from relval.data import Source, forward_filled, plain_time
-from relval.engine import Result, deliver
+from relval.engine import Result, deliver, variant_key
 from relval.errors import DataError
 from relval.evaluation import Scoring, score_forecasts
 from relval.pairs import forecasters
 from relval.pairs.hedges import MEMORY, Hedge
 from relval.pairs.settings import ForecastSettings, Hedging
-from relval.pairs.single import check_spread, read_pair
+from relval.pairs.single import Pair, check_spread, read_pair
 from relval.report import Figure, View, charts
 
 
@@ -28,7 +28,7 @@ def forecast(prices: Source, settings: ForecastSettings | None = None, /, **chan
     True
     """
     settings = ForecastSettings.of(settings, changes)
-    return deliver(settings, lambda: _forecast(prices, settings))
+    return deliver(settings, lambda _: forecast_pair(read_pair(prices, settings), settings))
 
 
 def _splits(days: int, horizon: int) -> dict[str, np.ndarray]:
@@ -39,8 +39,9 @@ def _splits(days: int, horizon: int) -> dict[str, np.ndarray]:
     }
 
 
-def _forecast(prices: Source, settings: ForecastSettings) -> Result:
-    pair, origin = read_pair(prices, settings)
+def forecast_pair(picked: Pair, settings: ForecastSettings, *, recorded: bool = True) -> Result:
+    """Study a pair that has been read. If `recorded`, that counts as a trial on its market."""
+    pair, origin = picked.prices, picked.origin
     days, horizon, times = len(pair.times), settings.horizon, pair.times
     needed = max(5 * (horizon + 3), -(-5 * (MEMORY + horizon + len(forecasters.FEATURES) + 2) // 3))
     if days < needed:
@@ -69,9 +70,12 @@ def _forecast(prices: Source, settings: ForecastSettings) -> Result:
         )
         for name, values in predicted.items()
     )
-    scores = score_forecasts(
-        forecasts, Scoring(time="date", baseline="zero", horizon=horizon), headline="ridge"
-    )
+    trials, notes = 2, list[str]()
+    if recorded:
+        keys = [variant_key(name, settings, set(), pair=pair.assets) for name in ("ar1", "ridge")]
+        trials, notes = picked.count_trials("pairs forecast", test[0], dict.fromkeys(keys, 1))
+    scoring = Scoring(time="date", baseline="zero", horizon=horizon)
+    scores = score_forecasts(forecasts, scoring, headline="ridge", trials=trials)
     rival = score_forecasts(
         forecasts.filter(pl.col("model") != "zero"),
         Scoring(time="date", baseline="ar1", horizon=horizon),
@@ -101,7 +105,8 @@ def _forecast(prices: Source, settings: ForecastSettings) -> Result:
         comparisons=scores.comparisons,
         verdict=scores.verdict.adding(rival.verdict.text),
         notes=[
-            "A better forecast is not yet a profit: pairs run trades on forecasts, after costs."
+            "A better forecast is not yet a profit: pairs run trades on forecasts, after costs.",
+            *notes,
         ],
         tables={"forecasts": forecasts},
         figures=_figures(times, path.spread, splits, y[test], predicted),
@@ -112,6 +117,7 @@ def _forecast(prices: Source, settings: ForecastSettings) -> Result:
         details={
             "fit": fit | {"phi": phi, "penalty": penalty, "validation_mse": min(mse)},
             "splits": rows,
+            "trials": trials,
         },
     )
 

@@ -49,7 +49,7 @@ class PairsFit:
         its pair is chosen again, the new hedge takes over once it is flat.
         """
         state = self._adopt(state)
-        closes = market(now.closes, self.limit, state.marks)
+        closes = market(now.traded, self.limit, state.marks)
         wanted = np.zeros(len(now.assets))
         orders, watches, shown = [Orders.none()], [], []
         free_from: dict[tuple[int, int], int] = {}

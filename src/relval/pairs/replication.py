@@ -8,10 +8,11 @@ import polars as pl
 
 from relval.engine import Result, deliver
 from relval.pairs import exhibits
-from relval.pairs.backtesting import backtest
-from relval.pairs.forecasting import forecast
+from relval.pairs.backtesting import backtest_pair
+from relval.pairs.forecasting import forecast_pair
 from relval.pairs.groups import cut_level, structure
-from relval.pairs.settings import Grouping
+from relval.pairs.settings import BacktestSettings, ForecastSettings, Grouping
+from relval.pairs.single import read_pair
 from relval.report import View
 from relval.settings import Destination
 from relval.simulation import stocks
@@ -38,12 +39,13 @@ def replicate(settings: Destination | None = None, /, **changes: Any) -> Result:
     1.1343515014
     """
     settings = Destination.of(settings, changes)
-    return deliver(settings, lambda: _replicate(settings))
+    return deliver(settings, lambda _: _replicate(settings))
 
 
 def _replicate(settings: Destination) -> Result:
-    pair = chapter_pair()
-    result, traded = forecast(pair), backtest(pair, train=720)
+    pair = read_pair(chapter_pair(), ForecastSettings())
+    result = forecast_pair(pair, ForecastSettings(), recorded=False)
+    traded = backtest_pair(pair, BacktestSettings(train=720), recorded=False)
     rows = [
         {"model": name, "chapter_mae": mae, "our_mae": result.models[name]["mae"]}
         | {"chapter_rmse": rmse, "our_rmse": result.models[name]["rmse"]}

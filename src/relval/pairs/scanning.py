@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from relval.data import Source, read_prices
+from relval.data import Source, plain_time, read_prices
 from relval.errors import DataError, listed
 from relval.pairs.cointegration import Tests, centred, engle_granger, p_values, q_values
 from relval.pairs.panel import Panel
 from relval.pairs.settings import ScanSettings
+from relval.store.trials import Trials, record_trials
+from relval.trading import market_series
 from relval.walkforward import each, position
 
 MOST_ASSETS = 8_000
@@ -21,7 +23,8 @@ def scan(prices: Source, settings: ScanSettings | None = None, /, **changes: Any
 
     Assets that are blank on the first row or on over a tenth of the rows are left out, and so are
     constants and pairs that are one series twice; a `DataWarning` names each. Other gaps are
-    carried forward.
+    carried forward. Each pair tested counts as a trial of any later `backtest` or `forecast` that
+    is scored on these rows.
 
     Returns
     -------
@@ -53,6 +56,11 @@ def scan(prices: Source, settings: ScanSettings | None = None, /, **changes: Any
         )
     names = names.gather(panel.columns)
     a, b = (side.astype(np.uint32) for side in np.triu_indices(len(names), 1))
+    first, last = map(plain_time, history.times[start:stop][[0, -1]])
+    tried = [
+        Trials(f"pairs {each}", first, last, {"scan": len(a)}) for each in ("backtest", "forecast")
+    ]
+    record_trials(market_series(history), origin.fingerprint, origin.name, tried)
     shared = (centred(panel.closes), settings.lags)
     batches = [(a[i : i + _BATCH], b[i : i + _BATCH]) for i in range(0, len(a), _BATCH)]
     parts = each(_test_batch, shared, batches, settings, description="Testing pairs")

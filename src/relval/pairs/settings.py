@@ -19,6 +19,7 @@ from relval.settings import (
     Run,
     Settings,
     Share,
+    Table,
     Workers,
 )
 
@@ -72,6 +73,13 @@ class Selection(Grouping):
     min_traded: NonNegative = 1e6
     """The least median value traded in a day, where the file has volume."""
 
+    def unused_by_selection(self) -> set[str]:
+        """Return the settings that this way of choosing pairs doesn't read."""
+        unused = {"tree": {"factors"}, "none": {"factors", "cut", "linkage"}}.get(self.group, set())
+        if self.select != "cointegration":
+            unused |= {"max_p", "max_q", "max_half_life"}
+        return unused
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hedging(Settings):
@@ -85,6 +93,12 @@ class Hedging(Settings):
     """The variance of the Kalman filter's daily drift, as a share of the spread's."""
     observation_noise: Positive = 1.0
     """The variance of its observation noise, as a share of the spread's."""
+
+    def unused_by_hedge(self) -> set[str]:
+        """Return the settings that this kind of hedge doesn't read."""
+        kalman = {"state_noise", "observation_noise"}
+        frozen = kalman | {"hedge_window", "rehedge"}
+        return {"frozen": frozen, "rolling": kalman, "kalman": {"hedge_window"}}[self.hedge]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +166,11 @@ class RunSettings(FileOptions, Limits, Costs, Hedging, Rule, Selection, Run):
     """The value of both legs together, at each entry."""
     horizon: Count = 10
     """How many days from the fill ar1 and ridge forecast."""
-    sectors: Path | None = None
+    sectors: Path | Table | None = None
     """A file of assets and sectors. Pairs then come from one sector, and the tree isn't used."""
-    shortable: Path | None = None
+    shortable: Path | Table | None = None
     """A file of the assets that can be borrowed. No others are paired."""
+
+    tunable = frozenset(
+        {*Selection.names(), *Hedging.names(), *Rule.names(), "window"} - {"min_traded"}
+    )

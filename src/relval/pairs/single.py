@@ -1,16 +1,44 @@
 """One named pair out of a price file, for ``backtest`` and ``forecast``."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 
-from relval.data import Origin, Prices, Source, read_prices
+from relval.data import Origin, Prices, Source, plain_time, read_prices
+from relval.engine import trial_notes
 from relval.errors import DataError, listed, suggest
 from relval.pairs.cointegration import COLLINEAR
 from relval.pairs.hedges import least_squares
 from relval.pairs.settings import OnePair
+from relval.store.trials import MarketSeries, Trials, record_trials
+from relval.trading import drop_carried, market_series
+
+_FEWEST_ROWS = 40  # a shorter file is a worked example, whose flat prices say nothing
 
 
-def read_pair(source: Source, settings: OnePair) -> tuple[Prices, Origin]:
-    """The pair's closes, A first, from the first day on which both have a price."""
+@dataclass(frozen=True)
+class Pair:
+    """Two assets' prices, the account of their file, and the market that they were picked from."""
+
+    prices: Prices
+    origin: Origin
+    market: MarketSeries
+
+    def count_trials(
+        self, command: str, first: int, variants: Mapping[str, int]
+    ) -> tuple[int, list[str]]:
+        """Record `variants` that are scored from position `first`; return the count, with notes."""
+        start, end = map(plain_time, self.prices.times[[first, -1]])
+        batch = Trials(command, start, end, variants)
+        count, problem = record_trials(
+            self.market, self.origin.fingerprint, self.origin.name, [batch]
+        )
+        return count, trial_notes(count, problem)
+
+
+def read_pair(source: Source, settings: OnePair) -> Pair:
+    """Read the pair's closes, A first, from the first day on which both have a price."""
     prices, origin = read_prices(source, settings)
     if settings.pair is None and len(prices.assets) != 2:
         raise DataError(
@@ -20,8 +48,16 @@ def read_pair(source: Source, settings: OnePair) -> tuple[Prices, Origin]:
     names = settings.pair or prices.assets
     for name in set(names) - set(prices.assets):
         raise DataError(f"{origin.name} has no asset {name!r}. {suggest(name, prices.assets)}")
-    closes = prices.closes[:, [prices.assets.index(name) for name in names]]
-    both = ~np.isnan(closes).any(axis=1)
+    columns = [prices.assets.index(name) for name in names]
+    closes, volume, quoted = (
+        None if each is None else each[:, columns]
+        for each in (prices.closes, prices.volume, prices.unadjusted)
+    )
+    assert closes is not None
+    pair = Prices(prices.times, tuple(names), closes, volume, quoted)
+    if len(pair.times) >= _FEWEST_ROWS:
+        pair, origin = drop_carried(pair, origin)
+    both = ~np.isnan(pair.closes).any(axis=1)
     if not both.any():
         raise DataError(
             f"{' and '.join(names)} never trade on the same day. Choose another --pair."
@@ -30,8 +66,8 @@ def read_pair(source: Source, settings: OnePair) -> tuple[Prices, Origin]:
     notes = []
     if gaps := np.count_nonzero(~both[first:]):
         notes.append(f"On {gaps:,} days a leg has no price; its last one is carried forward.")
-    pair = Prices(prices.times[first:], tuple(names), np.ascontiguousarray(closes[first:]))
-    return pair, origin.adding({"rows before both assets trade": first}, notes)
+    origin = origin.adding({"rows before both assets trade": first}, notes)
+    return Pair(pair.past(first, len(both)), origin, market_series(prices))
 
 
 def check_spread(closes: np.ndarray, assets: tuple[str, ...]) -> None:

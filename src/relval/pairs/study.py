@@ -1,20 +1,19 @@
 """``pairs run``: the whole study, on the core."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from relval import trading
-from relval.data import Origin, Prices, Source, read_lookup, read_prices
+from relval.data import Origin, Prices, Source
 from relval.engine import Custom, Latest, Outlook, Result, Study, run_study
-from relval.errors import DataError, listed
+from relval.errors import DataError
 from relval.pairs.assessment import assess
 from relval.pairs.model import PairsModel
 from relval.pairs.rule import ENTRY, NONE, REASONS
-from relval.pairs.settings import RunSettings
+from relval.pairs.settings import Grouping, RunSettings
 from relval.simulation import stocks
 from relval.walkforward import Fold, Model, Schedule
 
@@ -44,25 +43,24 @@ def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) 
 
 
 def _read(source: Source, settings: RunSettings) -> tuple[Prices, Origin]:
-    prices, origin = read_prices(source, settings)
+    prices, origin = trading.read_traded(source, settings)
     if len(prices.assets) < 2:
         raise DataError(
             f"{origin.name} has one asset, and a pair needs two. Give a folder or a wider file."
         )
-    tags = {}
-    if settings.sectors:
-        sector = dict(read_lookup(settings.sectors, key="asset", value="sector").iter_rows())
-        tags["sector"] = np.array([sector.get(asset) or "" for asset in prices.assets])
-    if settings.shortable:
-        tags["shortable"] = np.isin(
-            prices.assets, read_lookup(settings.shortable, key="asset")["asset"].to_list()
-        )
-    for name, tag in tags.items():
-        if not tag.astype(bool).any():
-            raise DataError(
-                f"The {name} file names none of the assets, which are {listed(prices.assets)}."
-            )
-    return replace(prices, tags=tags), origin
+    prices, origin = trading.with_tag(prices, origin, settings, "sectors", "sector")
+    return trading.with_tag(prices, origin, settings, "shortable")
+
+
+def _unused(model: str, settings: RunSettings) -> set[str]:
+    if model == "stepper":
+        return set(RunSettings.tunable - {"window"}) | {"horizon", "min_traded"}
+    unused = settings.unused_by_hedge() | settings.unused_by_selection()
+    if settings.sectors is not None:
+        unused |= Grouping.names()
+    if model != "regressor":
+        unused.add("seed")
+    return unused | {"horizon"} if model == "zscore" else unused
 
 
 def _adapt(custom: Custom, settings: RunSettings) -> Model:
@@ -80,9 +78,11 @@ def _score(
 
 def _present(latest: Latest[Prices, RunSettings]) -> Outlook:
     """Orders by asset, beside its pair. Any other pairs that hold it are under ``also``."""
-    assets, rows = latest.history.assets, []
+    assets, rows, hedges = latest.history.assets, [], []
     for seen in latest.output.extra.get("pairs", ()):
         trade = seen["trade"]
+        legs, shares = [seen["a"], seen["b"]], [trade.want_a, trade.want_b]
+        hedges.append(trading.Hedge(np.array(legs), np.array(shares)))
         if trade.held_a or trade.order != NONE:
             pair, z, reason = (
                 f"{assets[seen['a']]}/{assets[seen['b']]}",
@@ -108,7 +108,7 @@ def _present(latest: Latest[Prices, RunSettings]) -> Outlook:
         .group_by("asset", maintain_order=True)
         .agg(pl.exclude("also").first(), pl.col("also").slice(1).str.join("; "))
     )
-    return trading.order_sheet(latest, capital=latest.settings.capital, about=about)
+    return trading.order_sheet(latest, capital=latest.settings.capital, about=about, hedges=hedges)
 
 
 STUDY: Study[Prices, RunSettings] = Study(
@@ -125,6 +125,11 @@ STUDY: Study[Prices, RunSettings] = Study(
     score=_score,
     present=_present,
     simulate=lambda seed, no_edge: stocks.prices(seed=seed, no_edge=no_edge),
+    decisions=trading.decision_tables("a", "b"),
+    market_series=trading.market_series,
+    unused=_unused,
+    restore=trading.restore,
+    doubts=trading.price_doubts,
     remember=trading.remember,
     align=trading.align,
 )

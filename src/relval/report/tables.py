@@ -14,6 +14,7 @@ _LABELS = {
     "wilcoxon_p": "Wilcoxon p",
     "p_value": "p-value",
     "q_value": "q-value",
+    "deflated_sharpe": "Deflated Sharpe, a probability",
     "r2": "R²",
     "break_even_fee_bps": "Break-even bp",
     "half_life": "Half-life",
@@ -79,7 +80,9 @@ def spell(name: str, value: Any) -> str:
         return "undefined"
     if name.endswith(_PERCENT):
         return f"{value:.2%}"
-    if "sharpe" in name:
+    if name == "deflated_sharpe":  # rounded down, so that it never seems to reach a level
+        return f"{math.floor(value * 1000) / 1000:.1%}"
+    if "sharpe" in name or name.startswith("difference_"):
         return f"{value:.2f}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value + 0.0:.4g}"
 

@@ -9,6 +9,7 @@ from relval.settings.base import (
     Range,
     Settings,
     Share,
+    Table,
     Whole,
     flag,
 )
@@ -31,5 +32,5 @@ from relval.settings.common import (
 __all__ = [
     "Assets", "Assignments", "Costs", "Count", "Days", "Destination", "FeeBps", "FileOptions",
     "Limits", "Names", "NonNegative", "Period", "Positive", "Prediction", "QuoteOptions", "Range",
-    "Run", "Settings", "Share", "Simulation", "Whole", "Workers", "flag",
+    "Run", "Settings", "Share", "Simulation", "Table", "Whole", "Workers", "flag",
 ]  # fmt: skip

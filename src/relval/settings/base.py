@@ -13,7 +13,19 @@ import types
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Protocol,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    runtime_checkable,
+)
 from typing import get_type_hints as type_hints
 
 from relval.errors import SettingsError, suggest
@@ -47,6 +59,14 @@ Names = Annotated[tuple[str, ...], "split at commas"]
 Assignments = Annotated[tuple[str, ...], "name=value"]
 """Given as ``name=value`` strings or, from Python and TOML, as a mapping."""
 
+
+@runtime_checkable
+class Table(Protocol):
+    """A frame, a Series, a dict or a list, which Python callers may give in place of a file."""
+
+    def __len__(self) -> int: ...
+
+
 S = TypeVar("S", bound="Settings")
 
 
@@ -75,9 +95,19 @@ class Settings:
         return part(**{name: getattr(self, name) for name in _hints(part)})
 
     def record(self) -> dict[str, Any]:
-        """Return the settings that decide a result, as JSON values."""
-        names = sorted(_hints(type(self)).keys() - set(self.unrecorded))
-        return {name: _plain(getattr(self, name)) for name in names}
+        """Return the settings that decide a result, as JSON values. A `Table` is None."""
+        hints = _hints(type(self))
+        values = {name: getattr(self, name) for name in sorted(hints.keys() - set(self.unrecorded))}
+        tables = {name for name in values if Table in get_args(hints[name])}
+        return {
+            name: None if name in tables and not isinstance(value, str | Path) else _plain(value)
+            for name, value in values.items()
+        }
+
+    @classmethod
+    def names(cls) -> set[str]:
+        """Return the name of every setting."""
+        return set(_hints(cls))
 
 
 def flag(name: str) -> str:
@@ -155,7 +185,8 @@ def _require(value: Any, condition: bool) -> Any:
 
 def _items(value: Any) -> list[Any]:
     """A list of values from one value, a collection, or text with commas."""
-    many = isinstance(value, Iterable) and not isinstance(value, str) and not hasattr(value, "fit")
+    single = isinstance(value, str) or hasattr(value, "fit") or hasattr(value, "columns")
+    many = isinstance(value, Iterable) and not single
     items = []
     for item in value if many else [value]:
         items += [part.strip() for part in item.split(",")] if isinstance(item, str) else [item]
@@ -190,5 +221,11 @@ def _describe(hint: Any) -> str:
         return (
             f"{'a list' if args[-1] is ... else f'{len(args)} values'}, each {_describe(args[0])}"
         )
-    kinds = {int: "a whole number", float: "a number", bool: "true or false", Path: "a path"}
+    kinds: dict[Any, str] = {
+        int: "a whole number",
+        float: "a number",
+        bool: "true or false",
+        Path: "a path",
+    }
+    kinds[Table] = "a table"
     return kinds.get(hint, "text")

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
+from relval.errors import SettingsError
 from relval.settings.base import (
     Assignments,
     Count,
@@ -12,6 +13,7 @@ from relval.settings.base import (
     Range,
     Settings,
     Share,
+    Table,
     Whole,
 )
 
@@ -35,15 +37,38 @@ class FileOptions(Settings):
     """The decimal mark in numbers such as 1,234, where the file can't settle it."""
     sheet: str | None = None
     """The sheet of a workbook that has several."""
+    file_option: Assignments = ()
+    """One of those options, or a column, for a side file: holdings.decimal=comma, rate.rate=3M."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for assignment in self.file_option:
+            file, _, option = assignment.partition("=")[0].partition(".")
+            if file not in self.names() - FileOptions.names() or not option:
+                raise SettingsError(
+                    "--file-option takes the side file's flag, a dot and an option, as in "
+                    f"holdings.decimal=comma, not {assignment!r}."
+                )
+
+    def of_side_file(self, name: str) -> "FileOptions":
+        """Return the options that ``--file-option`` gives one side file."""
+        options: dict[str, Any] = {"column": []}
+        for key, _, value in (each.partition("=") for each in self.file_option):
+            file, _, option = key.replace("-", "_").partition(".")
+            if file == name and option in FileOptions.names() - {"column", "file_option"}:
+                options[option] = value
+            elif file == name:
+                options["column"].append(value if option == "column" else f"{option}={value}")
+        return FileOptions(**options)
 
 
 @dataclass(frozen=True, kw_only=True)
 class QuoteOptions(FileOptions):
     """What a file of option quotes may lack."""
 
-    spot: str | None = None
+    spot: str | Table | None = None
     """The underlying's price: a number, or a file of dates and closes."""
-    rate: str | None = None
+    rate: str | Table | None = None
     """The annual rate: a number such as 0.03 or 3%, or a file of dates and rates."""
     rate_unit: Literal["percent", "decimal"] | None = None
     """How rates and yields are written, where the file can't settle it."""
@@ -89,8 +114,11 @@ class Run(Workers, Destination):
     """The seed of everything random."""
     tune: Assignments = ()
     """Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several."""
-    trials: Count | None = None
-    """How many variants have been tried on this data. Counted from the folder by default."""
+    trials: Annotated[int, Range(1, 10**9)] | None = None
+    """Count at least so many trials on this market, for what you have tried elsewhere."""
+
+    tunable: ClassVar[frozenset[str]] = frozenset()
+    """The settings that are a model's own, and so can be tuned."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,9 +157,13 @@ class Prediction(Workers, QuoteOptions):
     """Which of the run's models to use; its headline by default."""
     refit: Path | None = None
     """Refit as scheduled, and save the models as they then stand in this new folder."""
-    holdings: Path | None = None
+    holdings: Path | Table | None = None
     """A file of the assets and shares that you hold now. Nothing by default."""
+    account: str | None = None
+    """Which account of the holdings to use. By default they all add up."""
+    accept: Names = ()
+    """Dates whose data is right although it looks doubtful, as 2024-03-11,2024-03-12."""
     capital: Positive | None = None
     """The capital to size for; the run's by default."""
-    lot: Count | None = None
+    lot: Positive | None = None
     """Round holdings to a multiple of this many shares; the run's lot, or 1, by default."""

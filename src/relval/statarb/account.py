@@ -59,7 +59,7 @@ class Mandate:
     long_only: bool
     cap: float
     gross: float
-    lot: int | None
+    lot: float | None
     limit: float
     fee: float
     borrow_rate: float
@@ -88,7 +88,7 @@ class Mandate:
         The decisions' extras are `shown`, ``equity``, and ``cuts``: on how many days the mandate
         cut the weights that were wanted.
         """
-        closes = market(now.closes, self.limit, np.where(book.marks > 0, book.marks, np.nan))
+        closes = market(now.traded, self.limit, np.where(book.marks > 0, book.marks, np.nan))
         buy, sell = (self.fee + tax for tax in stamp_duty(self.market, now.times))
         wanted, sent = np.zeros(now.closes.shape), np.zeros(now.closes.shape, bool)
         cuts = 0

@@ -21,7 +21,6 @@ from relval.trading import Ledger, findings, settle_steps
 Run = Walked[Prices, RunSettings]
 
 EQUAL = "equal weights in the same stocks"
-_STALE_SHARE = 0.1
 
 
 def assess(run: Run) -> Result:
@@ -104,8 +103,8 @@ def _against_the_market(
     """The paper's view of the result: returns over an index, and the exposure to it."""
     first, assets, lead = run.folds[0].first, run.history.assets, ledgers[run.headline]
     times, lines = run.history.times[first:], {"equal weights": market}
-    if run.settings.benchmark:
-        name, index = index_returns(run.settings.benchmark, run.history.times)
+    if run.settings.benchmark is not None:
+        name, index = index_returns(run.settings, run.history.times)
         lines[name] = index[first:]
         if blank := int(np.isnan(index[first:]).sum()):
             result = result.adding(notes=[f"{name} doesn't cover {blank:,} of the scored days."])
@@ -249,7 +248,7 @@ def _notes(run: Run) -> list[str]:
             "which pay no costs."
         )
     if settings.market:
-        notes.append(f"Stamp duty is charged by date, and orders are in lots of {settings.lot}.")
+        notes.append(f"Stamp duty is charged by date, and orders are in lots of {settings.lot:g}.")
     if left_out := len(run.history.assets) - folds["universe"][-1]:
         notes.append(
             f"The last fold left out {left_out:,} stocks, which had under {FEWEST_RETURNS} returns "
@@ -260,10 +259,4 @@ def _notes(run: Run) -> list[str]:
     cuts = {name: sum(o.extra["cuts"] for o in t.flat()) for name, t in run.tracks.items()}
     if cut := [f"{name} ({days:,} days)" for name, days in cuts.items() if days]:
         notes.append(f"--max-weight, --leverage or --long-only cut the weights of {listed(cut)}.")
-    moves = simple_returns(run.history.closes[run.folds[0].first - 1 :])
-    if (still := (moves == 0).sum() / max(np.isfinite(moves).sum(), 1)) > _STALE_SHARE:
-        notes.append(
-            f"{still:.0%} of the closes repeat the day before. If they were filled in on days "
-            "without trades, leave them blank: a stale price looks like a bargain."
-        )
     return notes

@@ -1,12 +1,10 @@
 """What lies outside the price file: a market's taxes, and an index to stand beside."""
 
-from pathlib import Path
-
 import numpy as np
 
-from relval.data import plain_time, read_prices, simple_returns
+from relval.data import as_table, plain_time, read_prices, read_side_file, simple_returns
 from relval.errors import DataError, listed
-from relval.statarb.settings import RunSettings
+from relval.statarb.settings import ReplicateSettings, RunSettings
 from relval.trading import Terms
 
 _STAMP_DUTY = {
@@ -45,9 +43,12 @@ def terms_of(settings: RunSettings, times: np.ndarray) -> Terms:
     return Terms(capital=settings.capital, fee=fee, borrow_rate=rate, buy_tax=buy, sell_tax=sell)
 
 
-def index_returns(file: Path, times: np.ndarray) -> tuple[str, np.ndarray]:
-    """An index's name, and its returns at `times`; blank outside the span of its file."""
-    index, origin = read_prices(file)
+def index_returns(
+    settings: RunSettings | ReplicateSettings, times: np.ndarray
+) -> tuple[str, np.ndarray]:
+    """The benchmark's name, and its returns at `times`; blank outside the span of its file."""
+    table = as_table(settings.benchmark, "date", "close")
+    index, origin = read_side_file("benchmark", settings, lambda own: read_prices(table, own))
     if len(index.assets) != 1:
         raise DataError(
             f"--benchmark needs one column of closes, and {origin.name} has {listed(index.assets)}."

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from relval.data import Prices, plain_time, simple_returns
 from relval.engine import Custom, CustomFit
 from relval.statarb.account import Book, Mandate
@@ -22,12 +24,15 @@ class OwnFit:
     mandate: Mandate
     start: Book
     details: Details
+    only_targets: bool = False
 
     def step(self, state: tuple[Any, Book] | None, now: Prices) -> tuple[Decisions, Any]:
         """Turn the day's weights into orders."""
         own, book = state or (None, self.start)
         output, own = self.fitted.step(own, now)
         weights = self.fitted.by_asset(output, now.assets)
+        if self.only_targets:
+            weights = np.where(np.isin(np.arange(len(weights)), self.details.targets), weights, 0.0)
         decisions, book = self.mandate.trade(book, now, lambda today: weights, {})
         return decisions, (own, book)
 
@@ -50,4 +55,5 @@ class OwnModel:
             Mandate.of(settings, len(targets), price_limit(past, days, settings.price_limit)),
             Book.empty(last_marks(past.closes), settings.capital),
             Details("", "", len(universe), targets, {}),
+            only_targets=bool(settings.targets),
         )

@@ -69,7 +69,7 @@ def replicate(
     """
     settings = ReplicateSettings.of(settings, changes)
     with steady_blas():
-        return deliver(settings, lambda: _replicate(prices, settings))
+        return deliver(settings, lambda _: _replicate(prices, settings))
 
 
 def _replicate(source: Source, settings: ReplicateSettings) -> Result:
@@ -86,8 +86,8 @@ def _replicate(source: Source, settings: ReplicateSettings) -> Result:
         prices.closes[:, universe],
     )
     index, daily = "equal weights", mean_across(held_returns(closes))
-    if settings.benchmark:
-        index, daily = index_returns(settings.benchmark, prices.times)
+    if settings.benchmark is not None:
+        index, daily = index_returns(settings, prices.times)
     twin = settings.twin or ("stacked" if len(targets) <= _MOST_STACKED else "autoencoder")
     protocol, real = Protocol(twin, split, targets, settings), World(closes, daily)
     worlds = {"real": real, "random": real.as_random_walks(settings.seed)}

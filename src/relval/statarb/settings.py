@@ -18,6 +18,7 @@ from relval.settings import (
     Range,
     Run,
     Settings,
+    Table,
     Whole,
     Workers,
 )
@@ -30,7 +31,15 @@ HEADLINE, BASELINE = "ridge/learned", "pca/ou"
 MOST_NETWORKS = 50
 """How many stocks get a stacked twin in a run, when ``--targets`` doesn't say."""
 
-_NOT_MODEL_SETTINGS = {"market", "long_only", "lot", "benchmark", "price_limit", "targets"}
+OWN_SETTINGS = {
+    "ridge": {"penalty"},
+    "pca": {"factors"},
+    "autoencoder": {"penalty", "seed"},
+    "stacked": {"penalty", "epochs", "seed"},
+    "learned": {"risk", "horizon_days", "patience", "memory"},
+    "ou": {"entry", "exit_long", "exit_short"},
+}
+"""The settings that only some twins or rules read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,9 +78,9 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
     """The cap on one stock, as a share of equity. By default 2%, or five equal shares if more."""
     leverage: Positive = 4.0
     """The cap on longs plus shorts, as a multiple of equity. Long-only never exceeds 1."""
-    lot: Count | None = None
+    lot: Positive | None = None
     """Trade in multiples of this many shares. Fractions by default."""
-    benchmark: Path | None = None
+    benchmark: Path | Table | None = None
     """A file of an index's closes, to show beside the results."""
     risk: Annotated[float, Range(0, 1, strict=True)] = 0.05
     """learned: the annual volatility to aim for; if long-only, the tracking error."""
@@ -88,6 +97,8 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
     exit_short: float = 0.75
     """ou: close a short once its s-score is below this."""
 
+    tunable = frozenset({"window"}.union(*OWN_SETTINGS.values()) - {"seed"})
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.market == "cn":
@@ -97,12 +108,6 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
                     object.__setattr__(self, name, value)
         if self.entry <= max(self.exit_long, self.exit_short):
             raise SettingsError("--entry must be above both --exit-long and --exit-short.")
-        tuned = {text.partition("=")[0].strip(" -").replace("-", "_") for text in self.tune}
-        for name in tuned & _NOT_MODEL_SETTINGS:
-            raise SettingsError(
-                f"--tune can't choose {name!r}: it describes the account, and not a model. "
-                "Compare separate runs instead."
-            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +122,7 @@ class ReplicateSettings(TwinSettings, FileOptions, Workers, Destination):
     """The first test date. By default the paper's if its stocks are here, else the last sixth."""
     end: str | None = None
     """The last test date."""
-    benchmark: Path | None = None
+    benchmark: Path | Table | None = None
     """A file of the index's closes. By default the index is all the stocks, equally weighted."""
     seed: Whole = 0
     """The seed of everything random."""

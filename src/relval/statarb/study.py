@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from relval import trading
-from relval.data import Origin, Prices, Source, read_prices
+from relval.data import Origin, Prices, Source
 from relval.engine import Custom, Latest, Outlook, Result, Study, run_study
 from relval.simulation import stocks
 from relval.statarb.assessment import assess
 from relval.statarb.markets import index_returns, stamp_duty, terms_of
 from relval.statarb.model import StatArbModel
 from relval.statarb.own import OwnModel
-from relval.statarb.settings import BASELINE, HEADLINE, MODELS, RunSettings
+from relval.statarb.settings import BASELINE, HEADLINE, MODELS, OWN_SETTINGS, RunSettings
 from relval.walkforward import Fold, Model, Schedule
 
 
@@ -45,11 +45,18 @@ def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) 
 
 def _read(source: Source, settings: RunSettings) -> tuple[Prices, Origin]:
     """Read the prices, and refuse now what would otherwise fail after the folds are fitted."""
-    prices, origin = read_prices(source, settings)
+    prices, origin = trading.read_traded(source, settings)
     stamp_duty(settings.market, prices.times)
-    if settings.benchmark:
-        index_returns(settings.benchmark, prices.times)
+    if settings.benchmark is not None:
+        index_returns(settings, prices.times)
     return prices, origin
+
+
+def _unused(model: str, settings: RunSettings) -> set[str]:
+    parts = {"stepper": [], "regressor": ["ridge", "learned"]}.get(model, model.split("/"))
+    used = {"seed"} if "/" not in model else set()
+    used = used.union(*(OWN_SETTINGS.get(part, ()) for part in parts))
+    return {"benchmark"}.union(*OWN_SETTINGS.values()) - used
 
 
 def _schedule(settings: RunSettings) -> Schedule:
@@ -104,6 +111,10 @@ STUDY: Study[Prices, RunSettings] = Study(
     score=_score,
     present=_present,
     simulate=lambda seed, no_edge: stocks.prices(days=1150, seed=seed, no_edge=no_edge),
+    decisions=trading.decision_tables("asset"),
+    market_series=trading.market_series,
+    unused=_unused,
+    doubts=trading.price_doubts,
     remember=trading.remember,
     align=trading.align,
 )

@@ -1,9 +1,10 @@
-"""The run folder: built under a lock in ``DIR.partial``, and renamed when it is whole."""
+"""Writing a run folder: built under a lock in ``DIR.partial``, and moved in when it is whole."""
 
 import json
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,56 +12,106 @@ from typing import Any
 
 import filelock
 
+from relval.data import tracking_inputs
 from relval.errors import StoreError, listed
+from relval.store.manifest import MANIFEST, listed_files, replaceable_files, write_manifest
+from relval.store.paths import refuse_inputs, resolved, writing
+from relval.store.summary import SUMMARY, read_json
 
-FORMAT = 1
-SUMMARY = "summary.json"
-_IDENTITY = "identity.json"
+_MARKER = "relval-workspace.json"
+"""Shows that a ``.partial`` folder is relval's, and holds what decides the run's result."""
+_FOLD_FILE = re.compile(r"\d+\.(json|npz|partial)")
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """A locked ``DIR.partial``, on its way to becoming `target`."""
+    """A locked ``DIR.partial``, on its way to becoming `target`.
+
+    `inputs` are the files that have been read since it was claimed.
+    """
 
     target: Path
     partial: Path
+    inputs: Collection[Path]
 
     @property
     def folds(self) -> Path:
         """Where finished folds wait, for ``--resume``."""
         return self.partial / "folds"
 
+    @property
+    def has_folds(self) -> bool:
+        """Whether any fold is finished."""
+        return any(_FOLD_FILE.fullmatch(path.name) for path in self.folds.glob("*.json"))
+
     def begin(self, identity: Mapping[str, Any]) -> None:
         """Record what decides this run's result, or check it against the interrupted run's."""
-        path = self.partial / _IDENTITY
+        self._old_files()
         now = json.loads(json.dumps(identity))
-        if any(self.folds.glob("*.json")):
-            before = _read_json(path)
+        if self.has_folds:
+            before = read_json(self.partial / _MARKER)
             if changed := sorted(key for key in before | now if before.get(key) != now.get(key)):
                 raise StoreError(
                     f"Can't resume {self.partial}: these have changed since it began: "
                     f"{listed(changed)}. Restore them, or use --overwrite to start again."
                 )
             return
-        with _writing(self.partial):
-            path.write_text(json.dumps(now), "utf-8")
+        with writing(self.partial):
+            (self.partial / _MARKER).write_text(json.dumps(now), "utf-8")
             self.folds.mkdir(exist_ok=True)
 
-    def publish(self, write: Callable[[Path], None]) -> None:
-        """Have `write` fill a folder, and move that into place."""
-        staged, replaced = self.partial / "result", self.partial / "replaced"
-        with _writing(self.target):
-            for leftover in (staged, replaced):
-                shutil.rmtree(leftover, ignore_errors=True)
+    def publish(self, write: Callable[[Path], None], inputs: Collection[Path] = ()) -> None:
+        """Have `write` fill a folder, and put its files in the place of any earlier run's.
+
+        `inputs` are files that were read before the workspace was claimed.
+        """
+        staged = self.partial / "result"
+        with writing(self.target):
+            shutil.rmtree(staged, ignore_errors=True)
             staged.mkdir()
             write(staged)
+            write_manifest(staged)
             for path in staged.iterdir():
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
             if self.target.exists():
-                self.target.rename(replaced)
-            staged.rename(self.target)
-        shutil.rmtree(self.partial, ignore_errors=True)
+                self._replace_files(staged, self._old_files(inputs))
+            else:
+                staged.rename(self.target)
+        self.clear()
+
+    def clear(self) -> None:
+        """Remove what relval put in the workspace, and the folder if nothing else is there."""
+        shutil.rmtree(self.partial / "result", ignore_errors=True)
+        with suppress(OSError):
+            for path in self.folds.glob("*"):
+                if _FOLD_FILE.fullmatch(path.name):
+                    path.unlink()
+            self.folds.rmdir()
+        with suppress(OSError):
+            if [path.name for path in self.partial.iterdir()] == [_MARKER]:
+                (self.partial / _MARKER).unlink()
+            self.partial.rmdir()
+
+    def _old_files(self, inputs: Collection[Path] = ()) -> list[Path]:
+        with writing(self.target):
+            old = replaceable_files(self.target) if _is_occupied(self.target) else []
+            refuse_inputs(old, {*self.inputs, *inputs})
+        return old
+
+    def _replace_files(self, staged: Path, old: list[Path]) -> None:
+        """The summary goes first and comes last, so that a half-replaced folder never opens."""
+        names = sorted(path.name for path in staged.iterdir())
+        free = {MANIFEST, *(path.name for path in old)}
+        if taken := [n for n in names if n not in free and os.path.lexists(self.target / n)]:
+            raise StoreError(
+                f"{self.target} holds files of yours with names that the run needs: "
+                f"{listed(taken)}. Move them, or choose another --out."
+            )
+        for path in old:
+            path.unlink()
+        for name in sorted(names, key=lambda name: (name != MANIFEST, name == SUMMARY)):
+            (staged / name).replace(self.target / name)
 
 
 @contextmanager
@@ -68,104 +119,72 @@ def workspace(
     target: Path, *, overwrite: bool = False, resume: bool = False
 ) -> Iterator[Workspace]:
     """Claim `target` for one run. After a failure, only finished folds are left behind."""
-    target = target.resolve()
-    work = Workspace(target, target.with_name(target.name + ".partial"))
-    lock = filelock.FileLock(
-        target.with_name(f".{target.name}.lock"), blocking=False, on_acquired=_check_linked
-    )
-    with _writing(target):
+    target = resolved(target)
+    with writing(target):
+        _check_target(target, overwrite)
+    with _locked(target), tracking_inputs() as inputs:
+        work = Workspace(target, target.with_name(target.name + ".partial"), inputs)
+        with writing(target):
+            _check_target(target, overwrite)  # a rival may have finished before the lock was won
+            _prepare(work, overwrite, resume)
+        try:
+            yield work
+        finally:
+            if not work.has_folds:
+                work.clear()
+
+
+@contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    """Hold a lock beside `target`. Without ``flock``, filelock falls back to a marker file."""
+    path = target.with_name(f".{target.name}.relval-lock")
+    lock = filelock.FileLock(path, blocking=False)
+    with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
         except filelock.Timeout:
             raise StoreError(f"Another run is writing to {target}. Choose another --out.") from None
     try:
-        _check_target(target, overwrite)
-        _prepare(work, overwrite, resume)
-        try:
-            yield work
-        finally:
-            if not any(work.folds.glob("*.json")):
-                shutil.rmtree(work.partial, ignore_errors=True)
+        yield
     finally:
         with suppress(OSError):  # Windows can't unlink it while it is held
-            Path(lock.lock_file).unlink()
+            path.unlink()
         lock.release()
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
-    """Read a finished run's summary, refusing what this version can't open."""
-    path = folder / SUMMARY
-    if not path.is_file():
-        raise StoreError(f"{folder} is not a finished run: it has no {SUMMARY}.")
-    summary = _read_json(path)
-    version = summary.get("format")
-    if isinstance(version, int) and version > FORMAT:
-        raise StoreError(
-            f"{folder} has format {version}, and this relval reads up to {FORMAT}. Upgrade relval."
-        )
-    kinds = {"format": int, "study": str, "command": str, "headline": str, "verdict": str}
-    kinds |= dict.fromkeys(("settings", "data", "models"), dict)
-    if broken := [key for key, kind in kinds.items() if not isinstance(summary.get(key), kind)]:
-        raise StoreError(f"{path} is damaged: it lacks {listed(broken)}. Repeat the run.")
-    return summary
-
-
-def finished_runs(parent: Path) -> dict[Path, dict[str, Any] | StoreError]:
-    """The summary of each run directly inside `parent`, or why it can't be read."""
-    runs: dict[Path, dict[str, Any] | StoreError] = {}
-    for path in sorted(parent.glob(f"*/{SUMMARY}")):
-        try:
-            runs[path.parent] = read_summary(path.parent)
-        except StoreError as error:
-            runs[path.parent] = error
-    return runs
-
-
-def _check_linked(descriptor: int) -> None:
-    """A holder unlinks the lock as it leaves, so one that was opened before that locks nothing."""
-    if not os.fstat(descriptor).st_nlink:
-        raise filelock.Timeout("")
+def _is_occupied(target: Path) -> bool:
+    return os.path.lexists(target) and not (target.is_dir() and not any(target.iterdir()))
 
 
 def _check_target(target: Path, overwrite: bool) -> None:
-    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+    if not _is_occupied(target):
         return
-    if not ((target / SUMMARY).is_file() and (target / "report.html").is_file()):
-        raise StoreError(f"{target} exists and is not a run folder. Choose another --out.")
+    try:
+        own = listed_files(target)
+    except StoreError:
+        raise StoreError(
+            f"{target} exists and is not a run folder. Choose another --out."
+        ) from None
+    if None in own.values() and os.path.lexists(target / MANIFEST):
+        raise StoreError(f"{target / MANIFEST} is in the way. Move it, or choose another --out.")
     if not overwrite:
         raise StoreError(
             f"{target} holds a finished run. Choose another --out, or add --overwrite."
         )
+    replaceable_files(target)
 
 
 def _prepare(work: Workspace, overwrite: bool, resume: bool) -> None:
-    ours = {"folds", "result", "replaced", _IDENTITY}
-    if work.partial.is_file() or any(path.name not in ours for path in work.partial.glob("*")):
+    marker = work.partial / _MARKER
+    if work.partial.is_symlink() or (_is_occupied(work.partial) and not marker.is_file()):
         raise StoreError(f"{work.partial} is in the way. Move it, or choose another --out.")
-    if any(work.folds.glob("*.json")) and not (resume or overwrite):
+    if work.has_folds and not (resume or overwrite):
         raise StoreError(
             f"{work.partial} holds an interrupted run. "
             "Add --resume to finish it, or --overwrite to start again."
         )
-    with _writing(work.partial):
-        if not resume:
-            shutil.rmtree(work.partial, ignore_errors=True)
-        work.partial.mkdir(exist_ok=True)
-
-
-@contextmanager
-def _writing(place: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreError(
-            f"Can't write {place}: {error.strerror or error}. Check the folder and the free space."
-        ) from error
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_text("utf-8")))
-    except (OSError, ValueError, TypeError) as error:
-        raise StoreError(f"{path} is damaged ({error}). Repeat the run.") from error
+    if not resume:
+        work.clear()
+    work.partial.mkdir(exist_ok=True)
+    marker.touch()

@@ -1,15 +1,31 @@
 """What every trading study reports: measures, the verdict with its caveats, figures and tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from relval.data import JUMP, Prices, is_jump, plain_time
-from relval.evaluation import YEAR, Verdict, drawdowns, on_strategy, sharpe
+from relval.engine import DecisionTable
+from relval.evaluation import YEAR, Verdict, compare_sharpe, drawdowns, on_strategy, sharpe
 from relval.report import Figure, View, charts
 from relval.trading.ledger import Ledger
 from relval.trading.measures import HIGHLIGHTS, account_tables, by_year, evidence, measure
+
+
+def decision_tables(*keys: str) -> tuple[DecisionTable, ...]:
+    """What an audit compares: the positions, and any forecasts, whose rows have these `keys`.
+
+    A day's positions were ordered the day before, so its price moves them only by locking a fill.
+    """
+
+    def never_locked(models: Sequence[Mapping[str, Any]]) -> bool:
+        return not any(each.get("blocked_at_limit") for each in models)
+
+    return (
+        DecisionTable("positions", "date", ("asset",), "shares", is_blind=never_locked),
+        DecisionTable("forecasts", "date", keys, "predicted", False, lambda models: False),
+    )
 
 
 def findings(
@@ -28,16 +44,26 @@ def findings(
     """
     times, lead = prices.times[first:], ledgers[headline]
     against, hurdle = benchmark or ("cash", np.zeros(len(times)))
-    models = {name: measure(each, trials=trials, seed=seed) for name, each in ledgers.items()}
-
-    def compare(name: str, rival: str, returns: np.ndarray) -> dict[str, Any]:
-        days = min(len(ledgers[name].equity), len(returns))
-        excess = ledgers[name].returns[:days] - returns[:days]
-        return {"model": name, "baseline": rival} | evidence(excess, trials=trials, seed=seed)
-
-    comparisons = {name: compare(name, against, hurdle) for name in ledgers}
-    among = [compare(headline, name, ledgers[name].returns) for name in ledgers if name != headline]
+    excess = {name: each.returns - hurdle[: len(each.equity)] for name, each in ledgers.items()}
+    models = {
+        name: measure(each, hurdle, trials=trials, seed=seed) for name, each in ledgers.items()
+    }
+    comparisons: dict[str, dict[str, Any]] = {
+        name: {"model": name, "baseline": against} | evidence(returns, trials=trials, seed=seed)
+        for name, returns in excess.items()
+    }
+    among = []
+    for name in [name for name in ledgers if name != headline]:
+        days = min(len(excess[headline]), len(excess[name]))
+        gap = compare_sharpe(excess[headline][:days], excess[name][:days], seed=seed)
+        among.append({"model": headline, "baseline": name} | gap)
     verdict = on_strategy(headline, comparisons[headline], against=against, trials=trials)
+    at_jumps = np.where(is_jump(lead.marks), lead.gains, 0.0).sum(axis=1)
+    if verdict.finding == "edge" and at_jumps.sum() > 0:
+        rest = evidence(excess[headline] - at_jumps / lead.opening, trials=trials, seed=seed)
+        without = on_strategy(headline, rest, against=against, trials=trials)
+        if without.finding != "edge":
+            verdict = Verdict(f"{without.text} That leaves out its gains on price jumps.")
     yearly = by_year(ledgers, times)
     return {
         "models": models,
@@ -66,8 +92,8 @@ def _with_caveats(verdict: Verdict, name: str, ledger: Ledger, times: np.ndarray
     at_jumps = ledger.gains[is_jump(ledger.marks)]
     if net and (share := at_jumps.sum() / net) >= 0.5:
         verdict = verdict.adding(
-            f"This rests on price jumps of over {JUMP - 1:.0%}, which may be splits or bad ticks "
-            f"({np.count_nonzero(at_jumps):,} in all): they make {share:.0%} of the result."
+            f"Price jumps of over {JUMP - 1:.0%}, which may be splits or bad ticks, make "
+            f"{share:.0%} of the result ({np.count_nonzero(at_jumps):,} in all)."
         )
     if verdict.finding == "edge" and (ledger.held < 0).any():
         rate = ledger.terms.borrow_rate

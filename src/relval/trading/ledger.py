@@ -142,7 +142,8 @@ def settle_steps(prices: Prices, first: int, steps: Sequence[Decisions], terms: 
     orders = Orders.joined([step.orders for step in steps], lengths.cumsum() - lengths)
     limits = np.repeat([step.limit for step in steps], lengths)
     before = last_marks(prices.closes[:first]) if first else None
-    return settle(market(prices.closes[first : first + len(limits)], limits, before), orders, terms)
+    closes = market(prices.traded[first : first + len(limits)], limits, before)
+    return settle(closes, orders, terms)
 
 
 def _legs(orders: Orders, assets: int) -> tuple[journal.Legs, np.ndarray]:

@@ -28,17 +28,20 @@ def evidence(returns: np.ndarray, *, trials: int = 1, seed: int = 0) -> dict[str
     }
 
 
-def measure(ledger: Ledger, *, trials: int = 1, seed: int = 0) -> dict[str, Any]:
+def measure(
+    ledger: Ledger, hurdle: np.ndarray | None = None, *, trials: int = 1, seed: int = 0
+) -> dict[str, Any]:
     """Every measure of an account.
 
     The annual return is the mean daily one times 252. Turnover is the value traded in a year over
-    equity. The break-even fee is the one at which the net profit would be zero, other costs
-    staying; it is undefined where there is no profit even with no fee.
+    equity. The break-even fee is the one at which the profit over the daily returns of `hurdle`
+    would be zero, other costs staying; it is undefined where there is none even with no fee.
     """
     returns, closed = ledger.returns, ledger.trips.drop_nulls("closed")
     wins = int((closed["net"] > 0).sum())
     net, traded = float(ledger.equity[-1] - ledger.terms.capital), float(ledger.traded.sum())
-    break_even = ledger.terms.fee + net / traded if traded else math.nan
+    forgone = 0.0 if hurdle is None else float(hurdle[: len(returns)] @ ledger.opening)
+    break_even = ledger.terms.fee + (net - forgone) / traded if traded else math.nan
     return evidence(returns, trials=trials, seed=seed) | {
         "gross_sharpe": sharpe(ledger.gross / ledger.opening),
         "annual_return": float(returns.mean() * YEAR),

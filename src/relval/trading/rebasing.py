@@ -1,33 +1,76 @@
 """New prices on a saved run's scale. Vendors restate adjusted history after every dividend."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from relval.data import Prices, forward_filled, plain_time
+from relval.data.carried import without_carried
 from relval.errors import DataError, listed
 from relval.store import storable
 
 OVERLAP = 60
+_SESSIONS = 520
 _TOLERANCE = 5e-4  # on a day's return, beyond what rounding the closes explains
 
 
 @storable("overlap")
 @dataclass(frozen=True)
 class Overlap:
-    """A run's last days, and the last day of each asset that had stopped trading before them."""
+    """What a run keeps of its prices, to check and rebase new ones.
+
+    Attributes
+    ----------
+    times, closes : its last days, and the last day of each asset that had stopped before them.
+    sessions : the times of its last two years that had a price. Format 1 has none.
+    tags : those of its prices, such as the sectors.
+    """
 
     assets: tuple[str, ...]
     times: np.ndarray
     closes: np.ndarray
+    sessions: np.ndarray | None = None
+    tags: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def recent_times(self) -> np.ndarray:
+        """Return the run's last times, with none left out."""
+        return self.times[-OVERLAP:] if self.sessions is None else self.sessions
 
 
 def remember(prices: Prices) -> Overlap:
-    """The closes against which new prices are rebased."""
-    days = len(prices.times)
-    latest = days - 1 - np.argmax(~np.isnan(prices.closes[::-1]), axis=0)
+    """Return what a run keeps of its prices."""
+    days, closes = len(prices.times), prices.traded
+    latest = days - 1 - np.argmax(~np.isnan(closes[::-1]), axis=0)
     rows = np.union1d(latest, np.arange(max(days - OVERLAP, 0), days))
-    return Overlap(prices.assets, prices.times[rows], prices.closes[rows])
+    sessions = prices.times[-_SESSIONS:][~np.isnan(closes[-_SESSIONS:]).all(axis=1)]
+    return Overlap(prices.assets, prices.times[rows], closes[rows], sessions, prices.tags)
+
+
+def restore(old: Overlap, prices: Prices) -> Prices:
+    """Give prices of the run's assets any of the run's tags that they lack."""
+    return replace(prices, tags={**old.tags, **prices.tags})
+
+
+def filled_again(prices: Prices) -> Prices:
+    """Return the prices as the file had them, with their carried closes."""
+    if prices.stale is None or not prices.stale.any():
+        return prices
+    closes = np.where(prices.stale, forward_filled(prices.closes), prices.closes)
+    return replace(prices, closes=closes)
+
+
+def after_overlap(old: Overlap, prices: Prices) -> Prices:
+    """Put the run's rows from before the first of `prices` in front of them."""
+    earlier = old.times < prices.times[0]
+    blank = np.full((earlier.sum(), len(old.assets)), np.nan)
+    volume, unadjusted = (
+        None if each is None else np.vstack([blank, each])
+        for each in (prices.volume, prices.unadjusted)
+    )
+    closes = np.vstack([old.closes[earlier], prices.closes])
+    times = np.append(old.times[earlier], prices.times)
+    return Prices(times, old.assets, closes, volume, unadjusted, prices.tags)
 
 
 def align(old: Overlap, prices: Prices) -> tuple[Prices, list[str]]:
@@ -48,7 +91,7 @@ def align(old: Overlap, prices: Prices) -> tuple[Prices, list[str]]:
     def taken(values: np.ndarray) -> np.ndarray:
         return np.where(columns >= 0, values[:, columns], np.nan)
 
-    closes, names = taken(prices.closes), np.array(old.assets)
+    closes, names = taken(filled_again(prices).closes), np.array(old.assets)
     times, then, now = np.intersect1d(old.times, prices.times, return_indices=True)
     ratios = old.closes[then] / closes[now]
     _check_returns(ratios, _rounding(old.closes[then]) + _rounding(closes[now]), times, names)
@@ -70,6 +113,8 @@ def align(old: Overlap, prices: Prices) -> tuple[Prices, list[str]]:
         unadjusted=closes if prices.unadjusted is None else taken(prices.unadjusted),
         tags={name: tag[columns] for name, tag in prices.tags.items()},
     )
+    judged = without_carried(after_overlap(old, aligned))  # a short file needs the run's last days
+    aligned = judged.past(len(judged.times) - len(prices.times), len(judged.times))
     return aligned, [f"{what}: {listed(which)}." for what, which in changes.items() if len(which)]
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import metadata
 from typing import Any, Literal, TypeVar
 
 import cloudpickle
@@ -54,7 +55,7 @@ def completed(
     """Yield ``(index, task(shared, items[index]))`` in the order of completion.
 
     `shared` goes to each worker once: threads see it, processes map its large arrays from one
-    file, and a cluster has it scattered.
+    file, and a cluster copies it between its workers.
     """
     nested = _threads.get()
     jobs = min(workers.jobs or joblib.cpu_count(), nested or joblib.cpu_count())
@@ -129,16 +130,27 @@ def _on_processes(
             ) from error
 
 
-def _perform_remotely(parcel: Any, index: int, item: Any) -> tuple[int, Any]:
+def _perform_remotely(parcel: Any, version: str, index: int, item: Any) -> tuple[int, Any]:
+    _check_version(version, _version(), "that joined during the run")
     threadpoolctl.threadpool_limits(1)  # for good: a worker's other tasks overlap this one
     return _perform(parcel.task, parcel.shared, index, item, 1)
 
 
-class _Parcel:
-    """Keeps Dask from looking inside what it scatters, and carries a user's classes by value."""
+def _version() -> str:
+    return metadata.version("relval")
 
-    def __init__(self, task: Any, shared: Any) -> None:
-        self.task, self.shared = task, shared
+
+def _check_version(own: str, theirs: object, worker: str) -> None:
+    if theirs != own:
+        has = f"relval {theirs}" if isinstance(theirs, str) else "no relval"
+        raise SetupError(f"The worker {worker} has {has}, and this is {own}. Install the same.")
+
+
+class _Parcel:
+    """A task and its shared data. It carries a user's classes by value between workers."""
+
+    def __init__(self, packed: bytes) -> None:
+        self.__setstate__(packed)
 
     def __getstate__(self) -> bytes:
         return cloudpickle.dumps((self.task, self.shared))
@@ -169,10 +181,16 @@ def _on_cluster(
                 f"The scheduler at {address} has no workers. Start one with `dask worker`."
             ) from None
         try:
-            parcel = client.scatter(_Parcel(task, shared), broadcast=True, hash=False)
+            own = _version()
+            for worker, theirs in client.run(metadata.version, "relval", on_error="return").items():
+                _check_version(own, theirs, f"at {worker}")
+            # Scattered data dies with the last worker that holds it. A task's can be made again.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
+                parcel = client.submit(_Parcel, cloudpickle.dumps((task, shared)), pure=False)
             pending = distributed.as_completed(loop=client.loop)
             for item in enumerate(items):
-                pending.add(client.submit(_perform_remotely, parcel, *item, pure=False))
+                pending.add(client.submit(_perform_remotely, parcel, own, *item, pure=False))
             for future in pending:
                 yield future.result()
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:

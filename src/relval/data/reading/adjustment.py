@@ -1,4 +1,4 @@
-"""From what a file gives to closes whose changes are returns."""
+"""From what a file gives to closes whose changes are returns. No row depends on a later one."""
 
 from collections.abc import Mapping
 
@@ -9,52 +9,84 @@ from relval.data.jumps import is_jump
 from relval.errors import DataError, listed
 
 _ROUNDING = 2e-4
-_MOST_EVENTS = 0.2
+_MOST_EVENTS = 0.2  # dividends and splits fall on a far smaller share of the days
+_FEWEST_DOUBTFUL = 3
+_LONG_WEEKEND = 4
 
 
 def adjusted(
-    fields: Mapping[str, np.ndarray], assets: np.ndarray, name: str
+    fields: Mapping[str, np.ndarray], times: np.ndarray, assets: np.ndarray, name: str
 ) -> tuple[np.ndarray, list[str]]:
-    """For each asset: its adjusted close; else its close by a factor, or by the previous close.
+    """Return the adjusted closes, and notes on how they were found.
 
-    What is adjusted here keeps its first close, so later rows never change earlier ones.
+    On each day an asset takes the best that it has had so far: its adjusted close; else its close
+    by a factor; else its close by the previous close. What is adjusted here keeps its first close,
+    and a better source that starts late carries on from where the series stands.
     """
-    if "divisor" in fields:
-        fields = {
-            "factor": 1 / np.where(fields["divisor"] > 0, fields["divisor"], np.nan),
-            **fields,
-        }
     given, quoted = fields.get("adjusted"), fields.get("close")
     if quoted is None:
         return fields["adjusted"], []
-    closes, notes, open_ = quoted, [], np.ones(len(assets), bool)
-    if given is not None:
-        open_ = np.isnan(given).all(axis=0)
-        closes = np.where(open_, quoted, given) if open_.any() else given
-        notes += ["The adjusted close was used, not the close."] * (not open_.all())
-    for role, how in (("factor", "the adjustment factor"), ("previous", "the previous close")):
-        if role not in fields or not open_.any():
-            continue
-        values = np.where(open_ & (fields[role] > 0), fields[role], np.nan)
-        if role == "factor":
-            scale = _by_factor(values, quoted, name)
-        else:
-            scale, doubtful = _by_previous(values, quoted)
-            if doubtful.any():
-                notes.append(
-                    "The previous close so often differs from the row before that rows must be "
-                    f"missing, so these were not adjusted: {listed(assets[doubtful])}."
-                )
-        if (changed := (scale != 1).any(axis=0)).any():
-            closes = closes * scale
-            notes.append(f"Closes were adjusted by {how}: {listed(assets[changed])}.")
-        open_ &= np.isnan(values).all(axis=0)
-    return closes, notes
+    if given is not None and not (np.isnan(given) & ~np.isnan(quoted)).any():
+        return given, ["The adjusted close was used, not the close."]
+    factor = fields.get("factor")
+    if factor is None and "divisor" in fields:
+        factor = 1 / _positive(fields["divisor"])
+    notes, closes = list[str](), quoted
+    open_ = np.ones(quoted.shape, bool) if given is None else ~_has_begun(given)
+    if factor is not None:
+        factor = np.where(open_, _positive(factor), np.nan)
+        closes = _scaled(
+            closes, _by_factor(factor, quoted, name), assets, "adjustment factor", notes
+        )
+    if "previous" in fields:
+        if factor is not None:  # a factor's first day has no step of its own
+            open_[1:] &= ~_has_begun(factor)[:-1]
+        previous = np.where(open_, _positive(fields["previous"]), np.nan)
+        scale, doubtful = _by_previous(previous, quoted, times)
+        closes = _scaled(closes, scale, assets, "previous close", notes)
+        if doubtful.any():
+            notes.append(
+                "The previous close so often differs from the row before that rows must be "
+                "missing. From where that shows, these were not adjusted: "
+                f"{listed(assets[doubtful])}."
+            )
+    if given is None or np.isnan(given).all():
+        return closes, notes
+    return _spliced(closes, given), ["The adjusted close was used, not the close.", *notes]
+
+
+def _positive(values: np.ndarray) -> np.ndarray:
+    return np.where(values > 0, values, np.nan)
+
+
+def _has_begun(values: np.ndarray) -> np.ndarray:
+    return np.logical_or.accumulate(~np.isnan(values), axis=0)
+
+
+def _first(values: np.ndarray) -> np.ndarray:
+    """(1, assets) each column's first value that isn't blank."""
+    return np.take_along_axis(values, (~np.isnan(values)).argmax(axis=0)[None], axis=0)
+
+
+def _scaled(
+    closes: np.ndarray, scale: np.ndarray, assets: np.ndarray, source: str, notes: list[str]
+) -> np.ndarray:
+    if not (changed := (scale != 1).any(axis=0)).any():
+        return closes
+    notes.append(f"Closes were adjusted by the {source}: {listed(assets[changed])}.")
+    return closes * scale
+
+
+def _spliced(closes: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """`closes` until an asset's adjusted close begins, and that from then on, without a step."""
+    begun = _has_begun(given)
+    late = (~begun & ~np.isnan(closes)).any(axis=0)
+    scale = np.where(late, _first(forward_filled(closes) / given), 1.0)
+    return np.where(begun, given * scale, closes)
 
 
 def _by_factor(factor: np.ndarray, quoted: np.ndarray, name: str) -> np.ndarray:
-    first = np.take_along_axis(factor, (~np.isnan(factor)).argmax(axis=0)[None], axis=0)
-    scale = np.nan_to_num(forward_filled(factor) / first, nan=1.0)
+    scale = np.nan_to_num(forward_filled(factor) / _first(factor), nan=1.0)
     if is_jump(forward_filled(quoted * scale)).sum() > is_jump(forward_filled(quoted)).sum():
         raise DataError(
             f"{name}: multiplying by the adjustment factor adds jumps, so the closes may be "
@@ -63,11 +95,18 @@ def _by_factor(factor: np.ndarray, quoted: np.ndarray, name: str) -> np.ndarray:
     return scale
 
 
-def _by_previous(previous: np.ndarray, quoted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The exchange lowers its previous close by each dividend and split."""
+def _by_previous(
+    previous: np.ndarray, quoted: np.ndarray, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The exchange lowers its previous close by each dividend and split.
+
+    It also differs from the row before where rows are missing: in a file whose rows so far are
+    never a day apart, or where such events have been too many.
+    """
     steps = np.ones(quoted.shape)
     steps[1:] = forward_filled(quoted)[:-1] / previous[1:]
     events = (np.abs(steps - 1) > _ROUNDING) & ~np.isnan(quoted)
-    count = events.sum(axis=0)
-    doubtful = (count > 5) & (count > _MOST_EVENTS * (~np.isnan(quoted)).sum(axis=0))
-    return np.where(events & ~doubtful, steps, 1.0).cumprod(axis=0), doubtful
+    count, days = events.cumsum(axis=0), (~np.isnan(quoted)).cumsum(axis=0)
+    doubtful = (count >= _FEWEST_DOUBTFUL) & (count > _MOST_EVENTS * days)
+    doubtful[1:] |= np.minimum.accumulate(np.diff(times).astype(int))[:, None] > _LONG_WEEKEND
+    return np.where(events & ~doubtful, steps, 1.0).cumprod(axis=0), (events & doubtful).any(axis=0)

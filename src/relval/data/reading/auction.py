@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from relval.data.origin import Origin, fingerprint
-from relval.data.reading.loading import Source, load
+from relval.data.reading.loading import Source, load, until_cutoff
 from relval.data.reading.names import Vocabulary
 from relval.data.reading.sheet import Sheet
 from relval.errors import DataError
@@ -36,6 +36,7 @@ def read_auction(source: Source, options: FileOptions | None = None) -> tuple[pl
             )
         rows = rows if order is None else rows[order]
         loaded.dropped["duplicate rows"] += repeats
+    rows = until_cutoff(rows, "date_id")
     days = rows["date_id"]
     facts = {"layout": "long", "rows": rows.height, "days": days.rle().len()}
     facts["assets"] = rows["stock_id"].n_unique()
@@ -55,7 +56,8 @@ def read_revealed(source: Source, options: FileOptions | None = None) -> pl.Data
         return pl.DataFrame(keys | {"revealed_target": sheet.numbers(places["revealed_target"])})
 
     words = Vocabulary((*whole, "revealed_target"))
-    return pl.concat(load(source, words, options or FileOptions(), build).parts)
+    options = options or FileOptions()
+    return pl.concat(load(source, words.told(options.column), options, build).parts)
 
 
 def _places(sheet: Sheet, names: Sequence[str]) -> dict[str, int]:

@@ -1,14 +1,18 @@
 """The spot, the rate and the dividend yield of each quote: from its file, or from options."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from relval.data.reading.loading import load
+from relval.data.origin import Origin, fingerprint
+from relval.data.reading.loading import Loaded, load
 from relval.data.reading.names import Vocabulary
 from relval.data.reading.prices import read_closes
 from relval.data.reading.sheet import Sheet
+from relval.data.reading.side_files import as_table, read_side_file
 from relval.errors import DataError, SettingsError, listed
 from relval.settings import FileOptions, QuoteOptions
 
@@ -30,45 +34,57 @@ def rates_in(sheet: Sheet, place: int, unit: str | None) -> pl.Series:
     return values / (100 if unit == "percent" else 1)
 
 
-def with_rate(quotes: pl.DataFrame, options: QuoteOptions) -> tuple[pl.DataFrame, list[str]]:
+def with_rate(
+    quotes: pl.DataFrame, options: QuoteOptions, notes: list[str]
+) -> tuple[pl.DataFrame, Origin | None]:
     """Set ``rate`` from ``--rate``. A file's latest rate up to each date serves."""
-    assert options.rate is not None
-    if (number := _number(options.rate.strip().removesuffix("%"), "--rate")) is not None:
-        unit = "percent" if "%" in options.rate else options.rate_unit or _unit(number)
+    given = options.rate
+    number = _number(given.strip().removesuffix("%"), "--rate") if isinstance(given, str) else None
+    if number is not None:
+        unit = "percent" if "%" in str(given) else options.rate_unit or _unit(number)
         if unit is None:
-            raise SettingsError(
-                f"--rate {options.rate} could be a percentage or a decimal. {_UNIT}."
-            )
+            raise SettingsError(f"--rate {given} could be a percentage or a decimal. {_UNIT}.")
         rate = number / (100 if unit == "percent" else 1)
-        return quotes.with_columns(rate=rate), [f"The rate is {rate:.4%} a year, from --rate."]
+        notes.append(f"The rate is {rate:.4%} a year, from --rate.")
+        return quotes.with_columns(rate=rate), None
 
     def build(sheet: Sheet) -> pl.DataFrame:
         others = set(sheet.header.needed) - set(sheet.header.places.get("date", [0]))
         time = sheet.place("date") or 0
         place = sheet.place("rate") if len(others) != 1 else others.pop()
         if place is None:
-            sheet.lacks("the rate", "Name one rate, or keep only the date and the rate")
+            sheet.lacks("the rate", "Name it with --column rate=NAME")
         sheet.trim(time)
         sheet.require_rows()
         rates = rates_in(sheet, place, options.rate_unit)
-        return pl.DataFrame({"date": sheet.dates(time), "rate": rates})
+        table = pl.DataFrame({"date": sheet.dates(time), "rate": rates})
+        conflicts = ~table["date"].is_first_distinct() & table.to_struct().is_first_distinct()
+        for row in conflicts.arg_true():
+            sheet.refuse(row, place, f"{table['date'][row]} has two rates. Keep one for each date")
+        return table
 
-    loaded = load(options.rate, Vocabulary(("date", "rate")), _shared(options), build)
+    def read(own: FileOptions) -> Loaded[pl.DataFrame]:
+        words = Vocabulary(("date", "rate")).told(own.column)
+        return load(as_table(given, "date", "rate"), words, own, build)
+
+    loaded = read_side_file("rate", options, read)
     rates = pl.concat(loaded.parts).drop_nulls().sort("date", maintain_order=True)
-    return quotes.drop("rate").sort("date").join_asof(rates, on="date"), loaded.notes
+    joined = quotes.drop("rate").sort("date").join_asof(rates, on="date")
+    return joined, loaded.origin(fingerprint(*rates), "", "")
 
 
-def with_spot(quotes: pl.DataFrame, options: QuoteOptions) -> pl.DataFrame:
+def with_spot(quotes: pl.DataFrame, options: QuoteOptions) -> tuple[pl.DataFrame, Origin | None]:
     """Set ``spot`` from ``--spot``. A file must have the very date, and its closes as quoted."""
-    assert options.spot is not None
-    if (number := _number(options.spot, "--spot")) is not None:
+    given = options.spot
+    if isinstance(given, str) and (number := _number(given, "--spot")) is not None:
         if number <= 0 or quotes["date"].n_unique() > 1:
             raise SettingsError(
-                f"--spot {options.spot} can't be the price on every date of these quotes. Give a "
+                f"--spot {given} can't be the price on every date of these quotes. Give a "
                 "file of dates and closes, or one positive number with one --date."
             )
-        return quotes.with_columns(spot=number)
-    prices, origin = read_closes(options.spot, _shared(options))
+        return quotes.with_columns(spot=number), None
+    table = as_table(given, "date", "close")
+    prices, origin = read_side_file("spot", options, lambda own: read_closes(table, own))
     names = [a for a in prices.assets if len(prices.assets) == 1 or a == options.underlying]
     if not names or prices.times.dtype.kind != "M":
         raise DataError(
@@ -77,7 +93,8 @@ def with_spot(quotes: pl.DataFrame, options: QuoteOptions) -> pl.DataFrame:
         )
     closes = prices.closes if prices.unadjusted is None else prices.unadjusted
     spots = {"date": prices.times, "spot": closes[:, prices.assets.index(names[0])]}
-    return quotes.drop("spot").join(pl.DataFrame(spots, nan_to_null=True), on="date", how="left")
+    joined = quotes.drop("spot").join(pl.DataFrame(spots, nan_to_null=True), on="date", how="left")
+    return joined, replace(origin, notes=())  # they speak of adjusted closes, which aren't used
 
 
 def _unit(largest: float) -> str | None:
@@ -90,10 +107,6 @@ def _number(text: str, flag: str) -> float | None:
     number = pl.Series([text.strip()]).cast(pl.Float64, strict=False)[0]
     if number is not None and np.isfinite(number):
         return float(number)
-    if not Path(text).expanduser().exists():
+    if not os.path.lexists(Path(text).expanduser()):
         raise SettingsError(f"{flag} must be a number such as 2.5, or a file, not {text!r}.")
     return None
-
-
-def _shared(options: QuoteOptions) -> FileOptions:
-    return FileOptions(date_order=options.date_order, decimal=options.decimal)

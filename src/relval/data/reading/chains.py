@@ -39,7 +39,7 @@ def chain_of(sheet: Sheet, options: QuoteOptions) -> pl.DataFrame:
         return pl.lit(None, pl.Float64) if place is None else sheet.numbers(place)
 
     def rates(role: str, otherwise: float | None) -> pl.Series | pl.Expr:
-        if (place := sheet.place(role)) is None or (role == "rate" and options.rate):
+        if (place := sheet.place(role)) is None or (role == "rate" and options.rate is not None):
             return pl.lit(otherwise, pl.Float64)
         return rates_in(sheet, place, options.rate_unit)
 
@@ -111,12 +111,14 @@ def _check_columns(sheet: Sheet, symbols: pl.DataFrame, options: QuoteOptions) -
         ("the price", "--column price=NAME"): "price" in has
         or has >= {"bid", "ask"}
         or _side_by_side(sheet),
-        ("the rate", "--rate, a number or a file"): "rate" in has or options.rate,
+        ("the rate", "--rate, a number or a file"): "rate" in has or options.rate is not None,
     }
     if missing := [need for need, met in needs.items() if not met]:
         what, flags = zip(*missing, strict=True)
         spot = (
-            "" if has & {"spot", "spot_bid"} or options.spot else ". Calls alone also need --spot"
+            ""
+            if has & {"spot", "spot_bid"} or options.spot is not None
+            else ". Calls alone also need --spot"
         )
         sheet.lacks(" or ".join(what), f"Add {' and '.join(flags)}{spot}")
 

@@ -33,6 +33,7 @@ _SURELY_POINT = re.compile(r"-?(?:(?:0|\d{4,})\.\d+|\d+\.(?:\d\d?|\d{4,}))")
 def read_delimited(blob: Blob, vocabulary: Vocabulary, options: FileOptions) -> Sheet:
     """Find the header, and parse the rows below it."""
     blob = _as_utf8(blob, options.encoding)
+    blob, above = _section(blob, vocabulary.section)
     lines = _first_lines(blob)
     separator = _separator(lines)
     if separator == " ":
@@ -53,8 +54,8 @@ def read_delimited(blob: Blob, vocabulary: Vocabulary, options: FileOptions) -> 
         check_cells(bytes(blob.data).count(b"\n"), len(header.names), blob.name)
     numeric = _plain_columns(header, sample) if options.decimal != "comma" else []
     frame, mark = _parse(blob, header, separator, skipped, numeric)
-    numbers = range(skipped + 1, skipped + 1 + frame.height)
-    sheet = Sheet(blob.name, header, frame, numbers, options, mark)
+    numbers = range(above + skipped + 1, above + skipped + 1 + frame.height)
+    sheet = Sheet(blob.name, header, frame, numbers, options, mark, separator)
     sheet.dropped["lines above the data, besides the header"] += max(
         sum(map(any, rows[: header.body])) - 1, 0
     )
@@ -83,6 +84,18 @@ def _as_utf8(blob: Blob, encoding: str | None) -> Blob:
     if re.search(rb"\r(?![\r\n])", blob.data[:65_536].rstrip(b"\r")):
         blob = replace(blob, data=re.sub(rb"\r\n?", b"\n", blob.data), path=None)
     return blob
+
+
+def _section(blob: Blob, name: str | None) -> tuple[Blob, int]:
+    """One section of a statement that labels each line, and how many lines stand above it."""
+    if name is None or not re.match(rb'\W*[\w /-]+"?,"?Header"?,', blob.data[:200]):
+        return blob, 0
+    lines = bytes(blob.data).splitlines(keepends=True)
+    wanted = re.compile(rb'\W*%b"?,' % name.encode())
+    if not (places := [place for place, line in enumerate(lines) if wanted.match(line)]):
+        raise DataError(f"{blob.name} is a statement with no section {name!r}. Export one with it.")
+    kept = (line if wanted.match(line) else b"\n" for line in lines[places[0] : places[-1] + 1])
+    return Blob(blob.name, b"".join(kept)), places[0]
 
 
 def _foreign_lines(data: bytes | mmap.mmap) -> bytes:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from unicodedata import normalize
 
+from relval.data.inputs import track_input
 from relval.errors import DataError
 
 MOST_BYTES = 8 * 2**30
@@ -44,7 +45,7 @@ def expand(sources: Sequence[Path]) -> list[Path]:
     """The files that paths, folders and globs stand for."""
     files: list[Path] = []
     for source in map(Path.expanduser, sources):
-        if source.is_file():
+        if _is_file(source):
             files.append(source)
             continue
         if source.is_dir():
@@ -66,6 +67,7 @@ def expand(sources: Sequence[Path]) -> list[Path]:
 
 def blobs(path: Path, name: str) -> Iterator[Blob]:
     """The table in a file, or those in an archive. The first bytes say which, not the suffix."""
+    track_input(path)
     with _unpacking(name), path.open("rb") as file:
         size = path.stat().st_size
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
@@ -132,6 +134,13 @@ def _check_extent(head: bytes, name: str) -> None:
     if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', head):
         columns = sum(26**place * (letter - 64) for place, letter in enumerate(corner[1][::-1]))
         check_cells(int(corner[2]), columns, name, MOST_CELLS // 10)
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError as error:
+        raise DataError(f"Can't open {path}: {error.strerror}. Check the path.") from error
 
 
 def _is_table(path: PurePath) -> bool:

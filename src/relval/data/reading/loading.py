@@ -2,10 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+
+import polars as pl
 
 from relval import progress
 from relval.data.origin import Origin
@@ -23,6 +27,31 @@ Source = Any
 """A path to a file or a folder, a glob, a list of those, or a pandas or polars frame."""
 
 FRAME = "the table"
+_cutoff: ContextVar[Any] = ContextVar("cutoff", default=None)
+
+
+@contextmanager
+def reading_until(last: Any) -> Iterator[None]:
+    """Within the block, read every dated table as if it ended at the time `last`.
+
+    Rows are cut as soon as they have times, before anything is inferred from their values. So an
+    audit can show that the reader sees no future.
+    """
+    token = _cutoff.set(last)
+    try:
+        yield
+    finally:
+        _cutoff.reset(token)
+
+
+def cutoff() -> Any:
+    """Return the last time that may be read, or None."""
+    return _cutoff.get()
+
+
+def until_cutoff(rows: pl.DataFrame, time: str) -> pl.DataFrame:
+    """Drop the rows after the `cutoff`."""
+    return rows if cutoff() is None else rows.filter(pl.col(time) <= cutoff().item())
 
 
 @dataclass(frozen=True)
@@ -58,11 +87,12 @@ def load(
     if not given:
         raise DataError("No file was given.")
     named = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
-    name = (named[0].resolve().name if named else FRAME) + f" and {len(given) - 1} more" * (
-        len(given) > 1
-    )
-    path = str(named[0].resolve()) if named and len(given) == 1 else None
     paths = files.expand(named) if named else []
+    first = named[0].expanduser().resolve() if named else None
+    name = first.name if first else FRAME
+    if len(given) > 1:
+        name += f" and {len(given) - 1} more"
+    path = str(first) if first and len(given) == 1 else None
     frames = [each for each in given if not isinstance(each, str | os.PathLike)]
     parts, columns, notes = [], {}, []
     dropped: Counter[str] = Counter()

@@ -1,37 +1,44 @@
-"""Small side tables: sectors, holdings, weights, and lists of assets."""
+"""Small side tables with one row for each key: sectors, weights, and lists of assets."""
 
 import polars as pl
 
+from relval.data.origin import Origin, fingerprint
 from relval.data.reading.loading import Source, load
 from relval.data.reading.names import TEXT, Vocabulary
 from relval.data.reading.sheet import Sheet
+from relval.data.reading.side_files import as_table
 from relval.settings import FileOptions
 
-_NO_KEY = r"^(?:(?:Grand |Account )?[Tt]otals?:?|[合总總][计計]|รวม|\W+)$"
+TOTAL = r"(?:(?:grand |account |sub ?-?)?totals?:?|all accounts|[合总總小][计計]|รวม)"
+"""How a row of totals is labelled, in lower case."""
+_NO_KEY = rf"^(?:(?i:{TOTAL})|\W+)$"
 
 
-def read_lookup(source: Source, *, key: str, value: str | None = None) -> pl.DataFrame:
+def read_lookup(
+    source: Source, options: FileOptions, *, key: str, value: str | None = None
+) -> tuple[pl.DataFrame, Origin]:
     """Read one row for each `key`, with its `value`. A list of assets needs no header.
 
-    >>> holdings = pl.DataFrame({"Ticker": ["NA"], "Qty": ["1,200.0"]})
-    >>> read_lookup(holdings, key="asset", value="shares").rows()
-    [('NA', 1200.0)]
+    >>> read_lookup({"NA": "Banks"}, FileOptions(), key="asset", value="sector")[0].rows()
+    [('NA', 'Banks')]
     """
     roles = (key, value) if value else (key,)
 
     def column(sheet: Sheet, role: str) -> pl.Series:
-        if (place := sheet.place(role)) is None:
-            sheet.lacks(role, f"Name one {role}")
+        place = key_column(sheet, key) if role == key else sheet.place(role)
+        if place is None:
+            sheet.lacks(role, f"Name it with --column {role}=NAME")
         if role in TEXT:
             names, codes = sheet.text(place)
             return names.gather(codes)
         return sheet.whole_numbers(place) if role == key else sheet.numbers(place)
 
     def build(sheet: Sheet) -> pl.DataFrame:
-        if (place := sheet.place(key)) is not None:
-            sheet.trim(place)
-            names = sheet[place].cast(pl.String).str.strip_chars()
-            sheet.keep(~names.str.contains(_NO_KEY).fill_null(False), "totals")
+        place = key_column(sheet, key)
+        sheet.trim(place)
+        names = sheet[place].cast(pl.String).str.strip_chars()
+        is_total = names.str.contains(_NO_KEY) & (names != "TOTAL")  # that one is a ticker
+        sheet.keep(~is_total.fill_null(False), "totals")
         table = pl.DataFrame({role: column(sheet, role) for role in roles})
         conflicts = ~table[key].is_first_distinct() & table.to_struct().is_first_distinct()
         for role in (role for role in roles if role != "sector"):
@@ -41,5 +48,16 @@ def read_lookup(source: Source, *, key: str, value: str | None = None) -> pl.Dat
             sheet.refuse(row, place, f"{table[key][row]} is listed twice. Keep one row")
         return table
 
-    words = Vocabulary(roles, units=False)
-    return pl.concat(load(source, words, FileOptions(), build).parts).unique(maintain_order=True)
+    words = Vocabulary(roles, units=False).told(options.column)
+    loaded = load(as_table(source, key, value), words, options, build)
+    table = pl.concat(loaded.parts).unique(maintain_order=True)
+    return table, loaded.origin(fingerprint(*table.sort(key)), "", "")
+
+
+def key_column(sheet: Sheet, role: str) -> int:
+    """Return the column that names each row. A pandas index may be the first, with no name."""
+    if (place := sheet.place(role)) is not None:
+        return place
+    if sheet.header.names[0]:
+        sheet.lacks(f"the {role}", f"Name it with --column {role}=NAME")
+    return 0

@@ -19,6 +19,7 @@ NAMES = {
     "row": "t row rownumber day step period index indexlevel0 unnamed0 序[号號] ลำดับ",
     "asset": """
         asset ticker symbols? tscode tic code ric instrument (?:sinfo)?windcode orderbookid
+        symbolcusip tickersymbol financialinstrument tradingsymbol
         tickers stock(?:code|id|symbol)? sec(?:urity)?(?:id|code)? stkcd permno isin id variable
         (?:股票|[证證]券|商品)?代[码碼号號] ชื่อย่อ(?:หลักทรัพย์)? หลักทรัพย์ หุ้น สัญลักษณ์
     """,
@@ -127,17 +128,30 @@ NAMES = {
         กลุ่มอุตสาหกรรม หมวดธุรกิจ
     """,
     "shares": """
-        shares quantity qty position holdings? target
+        shares net(?:shares|quantity|qty|position) quantity qty (?:number|no)ofshares sharesheld
+        units position pos holdings? target 股[票份]余额 [证證]券[数數]量 当前持仓 [库庫]存股[数數]
         持[仓倉股](?:量|[数數]量?)? 股[数數] [数數]量
         จำนวน(?:หุ้น)?
     """,
+    "long_shares": "long(?:shares|quantity|qty|position)? 多[头頭]?(?:持[仓倉]|[数數]量)",
+    "short_shares": "short(?:shares|quantity|qty|position)? 空[头頭]?(?:持[仓倉]|[数數]量)",
+    "side": """
+        (?:position|pos)?(?:side|direction) long(?:or)?short ls buysell bs
+        (?:持[仓倉]|[买買][卖賣])?方向 多空 [买買][卖賣]
+    """,
+    "lot_type": "(?:position|account|lot)?type",
+    "term": "term holding(?:period|term) (?:gain|tax)term",
+    "account": "account(?:number|no|id)? accountname clientaccountid portfolio [账帳][户戶号號]",
+    "as_of": "asof(?:date)? (?:report|position|statement)date date 日期",
+    "detail": "datadiscriminator levelofdetail",
+    "asset_class": "asset(?:category|class|type) sec(?:urity)?type instrumenttype",
 }
 NAMES |= {
     f"{side}_{role}": f"(?:{side}s?|{side[0]}){pattern}"
     for side in ("call", "put")
     for role, pattern in {"bid": "bid", "ask": "ask", "price": "(?:last|close|price|ltp)"}.items()
 }
-TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector"})
+TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector", "account"})
 """The roles whose cells are never numbers, so that ``000001`` and ``NA`` stay as they are."""
 WHOLE = frozenset({"date_id", "seconds_in_bucket", "stock_id"})
 """The roles whose cells are first tried as whole numbers."""
@@ -157,12 +171,16 @@ class Vocabulary:
     unused : roles that only help to recognise a header.
     enough : if the header has one role from each of these groups, other columns aren't parsed.
     units : whether lines without numbers below the header are part of it.
+    counts : whether its numbers are counts, in which ``1.200`` may well be a thousand and more.
+    section : the section to read of a statement whose every line starts with its section's name.
     """
 
     roles: tuple[str, ...]
     unused: tuple[str, ...] = ()
     enough: tuple[tuple[str, ...], ...] = ()
     units: bool = True
+    counts: bool = False
+    section: str | None = None
     given: tuple[tuple[str, str], ...] = ()
 
     def told(self, assignments: Sequence[str], aliases: Mapping[str, str] | None = None) -> Self:

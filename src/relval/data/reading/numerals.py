@@ -32,13 +32,18 @@ def decimal_mark(cells: pl.Series) -> Mark | None:
     return None if points == commas else "point" if points > commas else "comma"
 
 
-def is_number(cells: pl.Series) -> pl.Series:
-    """Which text cells are numbers under either mark."""
-    return _bare(cells).str.contains("|".join(_FORMS.values())).fill_null(False)
+def is_number(cells: pl.Series, mark: Mark | None = None) -> pl.Series:
+    """Which text cells are numbers under the given mark, or else under either."""
+    form = _FORMS[mark] if mark else "|".join(_FORMS.values())
+    return _bare(cells).str.contains(form).fill_null(False)
 
 
-def as_numbers(cells: pl.Series, mark: Mark | None, *, percent: bool = False) -> pl.Series:
+def as_numbers(
+    cells: pl.Series, mark: Mark | None, *, percent: bool = False, counts: bool = False
+) -> pl.Series:
     """Read text as Float64. Blanks are null, and ``3%`` is 3 where `percent` allows it.
+
+    With no `mark`, ``1.200`` is refused among `counts`, and is 1.2 among prices.
 
     >>> as_numbers(pl.Series(["1.234,5 EUR", "N/A", "(2,5)", "1,5M"]), "comma").to_list()
     [1234.5, None, -2.5, 1500000.0]
@@ -50,7 +55,7 @@ def as_numbers(cells: pl.Series, mark: Mark | None, *, percent: bool = False) ->
     bare = _bare(cells.gather(rows))
     blank = bare.is_in(BLANKS)
     if mark is None:
-        _check_unambiguous(bare, rows, cells)
+        _check_unambiguous(bare, rows, cells, counts)
     if len(bad := (~blank & ~bare.str.contains(_FORMS[mark or "point"])).arg_true()):
         row = rows[bad[0]]
         raise BadCell(row, f"{cells[row]!r} is not a number. Correct it, or leave it blank")
@@ -62,10 +67,12 @@ def as_numbers(cells: pl.Series, mark: Mark | None, *, percent: bool = False) ->
     return values.scatter(rows, digits.str.replace(",", ".").cast(pl.Float64, strict=False) * scale)
 
 
-def _check_unambiguous(bare: pl.Series, rows: pl.Series, cells: pl.Series) -> None:
+def _check_unambiguous(bare: pl.Series, rows: pl.Series, cells: pl.Series, counts: bool) -> None:
     """With nothing to settle the mark, 1,234 is in doubt; and so is 1.234 beside 987."""
     doubtful = bare.str.contains(r"^[+-]?[1-9]\d{0,2},\d{3}\D?$")
-    if bare.str.contains(r"^\d{3}$").any():
+    if counts:
+        doubtful |= bare.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}\D?$")
+    elif bare.str.contains(r"^\d{3}$").any():
         doubtful |= bare.str.contains(r"^[1-9]\.\d{3}$")
     if doubtful.any():
         row = rows[doubtful.arg_true()[0]]
@@ -80,4 +87,5 @@ def _bare(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFKC").str.to_lowercase()
     text = text.str.replace_many({"\u2212": "-", "\u2019": "'"}).str.strip_chars(' \t"')
     text = text.str.replace_all(rf"\s*(?:{_CURRENCY})\s*|^'", "")
+    text = text.str.replace(r"^(\d[\d.,' ]*)-$", "-$1")
     return text.str.replace(r"^\((.*)\)$", "-$1").str.replace(rf"\s+({_SUFFIX})$", "$1")

@@ -1,7 +1,8 @@
 """Sheets of prices, wide or long, as matrices of days by assets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,14 @@ class Panel:
     times: np.ndarray
     assets: list[str]
     fields: Mapping[str, np.ndarray]
+
+    def until(self, last: Any) -> Self:
+        """The rows up to the time `last`; all of them for None."""
+        if last is None:
+            return self
+        rows = slice(np.searchsorted(self.times, last, side="right"))
+        fields = {role: values[rows] for role, values in self.fields.items()}
+        return replace(self, times=self.times[rows], fields=fields)
 
 
 def panel_of(sheet: Sheet) -> Panel:
@@ -214,7 +223,7 @@ def _values(sheet: Sheet, role: str, places: Sequence[int]) -> np.ndarray:
     except DataError:
         if role != "amount":
             raise
-        return np.full((sheet.frame.height, len(places)), np.nan)
+        table = pl.DataFrame([sheet.readable_numbers(place) for place in places])
     values = table.to_numpy(order="c") if table.width > 1 else table.to_series().to_numpy()[:, None]
     if role in _CLOSES and np.fmin.reduce(values, axis=None) < 0:
         row, column = np.argwhere(values < 0)[0]

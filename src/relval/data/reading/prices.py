@@ -8,7 +8,7 @@ from relval.data.history import Prices, plain_time
 from relval.data.jumps import JUMP, jumps
 from relval.data.origin import Origin, fingerprint
 from relval.data.reading.adjustment import adjusted
-from relval.data.reading.loading import Loaded, Source, load
+from relval.data.reading.loading import Loaded, Source, cutoff, load
 from relval.data.reading.names import Vocabulary
 from relval.data.reading.panels import FIELDS, Panel, merged, panel_of
 from relval.errors import DataError
@@ -20,6 +20,8 @@ _WORDS = Vocabulary(
     enough=(("date",), ("adjusted", "close")),
 )
 _LISTED_JUMPS = 200
+_LOTS_OF_100 = (2, -1)
+"""Powers of ten in the value traded, in money or in thousands of it, over volume times price."""
 
 
 def read_prices(
@@ -52,12 +54,12 @@ def read_prices(
 
 
 def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Origin]:
-    """As `read_prices`, where a single day will do."""
+    """Read closes as `read_prices` does, where a single day will do."""
     loaded = load(source, _WORDS.told(options.column, {"price": "close"}), options, panel_of)
-    panel = merged(loaded.parts)
+    panel = merged(loaded.parts).until(cutoff())
     names, times = np.array(panel.assets), panel.times
     fields = dict(panel.fields) | _without_zeros(panel, loaded)
-    closes, notes = adjusted(fields, names, loaded.name)
+    closes, notes = adjusted(fields, times, names, loaded.name)
     loaded.notes.extend(notes)
     quoted = fields.get("close") if closes is not fields.get("close") else None
     if (volume := _shares_traded(fields, loaded)) is not None:
@@ -73,7 +75,8 @@ def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Origin]:
         **_gaps(blank),
         **_jumps(closes, times, names, loaded),
     }
-    digest = fingerprint(times, "\0".join(panel.assets), closes)
+    seen = [each for each in (closes, volume, quoted) if each is not None]
+    digest = fingerprint(times, "\0".join(panel.assets), *seen)
     origin = loaded.origin(digest, plain_time(times[0]), plain_time(times[-1]), **facts)
     return Prices(times, tuple(panel.assets), closes, volume, quoted), origin
 
@@ -90,21 +93,29 @@ def _without_zeros(panel: Panel, loaded: Loaded[Panel]) -> dict[str, np.ndarray]
 
 
 def _shares_traded(fields: dict[str, np.ndarray], loaded: Loaded[Panel]) -> np.ndarray | None:
-    """Volume in shares. An index or a currency has only zeros, and so no volume at all."""
+    """Volume in shares.
+
+    An index or a currency has only zeros, so those before any volume are blank.
+    """
     if "volume" not in fields:
         return None
     volume = fields["volume"]
-    if not (reported := (volume > 0).any(axis=0)).all():
-        volume = np.where(reported, volume, np.nan)
-    if "amount" in fields:  # in money or in thousands of it, against shares or lots of 100
-        closes = fields.get("close", fields.get("adjusted"))
-        assert closes is not None
+    if (late := np.flatnonzero(~(volume[0] > 0))).size:
+        reported = np.logical_or.accumulate(volume[:, late] > 0, axis=0)
+        volume = volume.copy()
+        volume[:, late] = np.where(reported, volume[:, late], np.nan)
+    if "amount" not in fields:
+        return volume
+    closes = fields["close"] if "close" in fields else fields["adjusted"]
+    for day, amount in enumerate(fields["amount"]):  # the first day that has all three settles it
         with np.errstate(all="ignore"):
-            sizes = np.log10(fields["amount"][:250] / (volume[:250] * closes[:250]))
-        sizes = sizes[np.isfinite(sizes)]
-        if len(sizes) and round(np.median(sizes)) in (-1, 2):
-            loaded.notes.append("The value traded shows that volume is in lots of 100 shares.")
-            return volume * 100
+            sizes = np.log10(amount / (volume[day] * closes[day]))
+        if not (sizes := sizes[np.isfinite(sizes)]).size:
+            continue
+        if round(np.median(sizes)) not in _LOTS_OF_100:
+            break
+        loaded.notes.append("The value traded shows that volume is in lots of 100 shares.")
+        return np.concatenate([volume[:day], volume[day:] * 100])
     return volume
 
 

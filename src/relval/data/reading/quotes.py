@@ -7,7 +7,8 @@ import polars as pl
 from relval.data.origin import Origin, fingerprint
 from relval.data.reading.carry import with_rate, with_spot
 from relval.data.reading.chains import WORDS, chain_of, snapshot_date
-from relval.data.reading.loading import Loaded, Source, load
+from relval.data.reading.consistency import check_quotes
+from relval.data.reading.loading import Loaded, Source, load, until_cutoff
 from relval.data.reading.names import plain
 from relval.errors import DataError, listed
 from relval.settings import QuoteOptions
@@ -32,26 +33,33 @@ def read_quotes(source: Source, options: QuoteOptions | None = None) -> tuple[pl
     given = options or QuoteOptions()
     words = WORDS.told(given.column, {"close": "price"})
     loaded = load(source, words, given, lambda sheet: chain_of(sheet, given))
-    quotes = pl.concat(loaded.parts).with_columns(pl.when(_spot > 0).then(_spot))
+    quotes = until_cutoff(pl.concat(loaded.parts), "date").with_columns(
+        pl.when(_spot > 0).then(_spot)
+    )
     if given.date:
         quotes = _without(
             quotes, {"quotes of other dates": pl.col("date") != snapshot_date(given)}, loaded
         )
     quotes = _one_underlying(quotes, given, loaded)
-    if given.spot:
-        quotes = with_spot(quotes, given)
-    if given.rate:
-        quotes, notes = with_rate(quotes, given)
-        loaded.notes.extend(notes)
+    underlying, sides = quotes["underlying"].drop_nulls().first(), {}
+    if given.spot is not None:
+        quotes, sides["spot"] = with_spot(quotes, given)
+    if given.rate is not None:
+        quotes, sides["rate"] = with_rate(quotes, given, loaded.notes)
     quotes = _named(_usable(quotes, loaded), loaded).select(_COLUMNS)
     _check_spot(quotes, given, loaded.name)
+    check_quotes(quotes, loaded.name)
     kinds = Counter(dict(quotes["type"].value_counts().rows()))
     facts = {
         name: quotes[key].n_unique() for name, key in (("days", "date"), ("contracts", "contract"))
     }
     facts |= {"rows": quotes.height, "calls": kinds["call"], "puts": kinds["put"]}
     first, last = (str(quotes["date"][place]) for place in (0, -1))
-    return quotes, loaded.origin(fingerprint(*quotes), first, last, layout="long", **facts)
+    named = {"underlying": underlying} if underlying else {}
+    origin = loaded.origin(fingerprint(*quotes), first, last, layout="long", **facts, **named)
+    for name, side in sides.items():
+        origin = origin.with_side_file(name, side) if side else origin
+    return quotes, origin
 
 
 def _without(
@@ -91,7 +99,7 @@ def _one_underlying(
     kept = pl.col("underlying") == chosen[0]
     shared = quotes.select((_spot.n_unique().over("date") == 1).all() & _spot.is_not_null().any())
     owner = plain(loaded.columns.get("spot", "spot")).rstrip("价價格收盘盤")
-    if shared.item() and not options.spot and owner not in plain(chosen[0]):
+    if shared.item() and options.spot is None and owner not in plain(chosen[0]):
         loaded.notes.append("All the underlyings share one spot in the file, so it was not used.")
         quotes = quotes.with_columns(spot=pl.lit(None, pl.Float64))
     return _without(quotes, {"quotes on other underlyings": ~kept}, loaded)
@@ -139,12 +147,11 @@ def _named(quotes: pl.DataFrame, loaded: Loaded[pl.DataFrame]) -> pl.DataFrame:
 
 def _check_spot(quotes: pl.DataFrame, options: QuoteOptions, name: str) -> None:
     if not quotes["spot"].count():
-        if options.spot or quotes["type"].n_unique() < 2:
+        if options.spot is not None or quotes["type"].n_unique() < 2:
             raise DataError(
                 f"{name} has no spot on these dates, and only calls with puts can imply one. "
                 "Add --spot: a number, or a file with a close for each date."
             )
-        _check_parity(quotes, name)
         return
     spread = (_spot.max() / _spot.min()).alias("spread")
     for date, _ in (
@@ -159,19 +166,4 @@ def _check_spot(quotes: pl.DataFrame, options: QuoteOptions, name: str) -> None:
         raise DataError(
             f"{name} has strikes of about {ratio:.3g} times the spot, so they are in other units "
             "or on another underlying. Correct the strikes, or --spot."
-        )
-
-
-def _check_parity(quotes: pl.DataFrame, name: str) -> None:
-    """A call less its put falls by about one for each unit of strike."""
-    keys = ["date", "expiry", "strike"]
-    both = quotes.filter(type="call").join(quotes.filter(type="put"), on=keys).sort(keys)
-    slope = ((pl.col("price_right") - _price).diff() / pl.col("strike").diff()).over(
-        "date", "expiry"
-    )
-    typical = both.select(slope.filter(slope.is_finite()).median()).item()
-    if typical is not None and not 0.1 < typical < 10:
-        raise DataError(
-            f"{name} has strikes in other units than its prices: a put less its call rises by "
-            f"{typical:.3g} for each unit of strike, not by 1. Rescale the strikes."
         )

@@ -36,6 +36,7 @@ class Sheet:
     frame : the parsed columns, each named by its place in the header.
     rows : each row's number as an editor or a spreadsheet shows it.
     mark : the decimal mark, where the format fixes it.
+    separator : that of the cells, in a text file.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Sheet:
     rows: range | np.ndarray
     options: FileOptions
     mark: Mark | None = None
+    separator: str | None = None
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
@@ -130,6 +132,15 @@ class Sheet:
         """A column as finite Float64, with null for a blank."""
         return self.number_table([place], percent=percent).to_series()
 
+    def readable_numbers(self, place: int) -> pl.Series:
+        """A column as `numbers`, with null also for any cell that can't be read."""
+        cells = self[place].cast(pl.String)
+        return as_numbers(
+            cells.set(~is_number(cells, self._mark or "point"), None),
+            self._mark or "point",
+            percent=True,
+        )
+
     def whole_numbers(self, place: int) -> pl.Series:
         """A column as Int64, with no blanks."""
         column = self[place] if self[place].dtype.is_integer() else self.numbers(place)
@@ -146,7 +157,8 @@ class Sheet:
         if text:
             stacked = pl.concat([columns[place].cast(pl.String) for place in text])
             with self._blaming(text):
-                values = as_numbers(stacked, self._mark, percent=percent)
+                counts = self.header.vocabulary.counts and self.separator != ","
+                values = as_numbers(stacked, self._mark, percent=percent, counts=counts)
             columns |= {
                 place: values.slice(i * height, height).alias(str(place))
                 for i, place in enumerate(text)

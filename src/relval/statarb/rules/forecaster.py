@@ -121,7 +121,7 @@ def lessons(past: Prices, course: Course) -> Iterator[Lesson]:
     twins = unseen_twins(past, name, course.settings, course.window, course.memory)
     moves, times = past_moves(past).rows(-len(twins)), past.times[-len(twins) :]
     scaled = residual_moves(moves.returns - twins, None)[0].scaled
-    free = market(past.closes[-len(twins) :], course.limit).access == CAN_BUY | CAN_SELL
+    free = market(past.traded[-len(twins) :], course.limit).access == CAN_BUY | CAN_SELL
     possible = np.isfinite(scaled) & np.roll(free, -1, axis=0)
     reach = _BLOCK + _DELAY + len(_label_weights(course.horizon))
     memory: Memory = {}

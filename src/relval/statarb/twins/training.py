@@ -9,6 +9,8 @@ import numpy as np
 
 # One thread: folds and targets are the parallel work, and sums keep their order on any machine.
 os.environ.setdefault("PJRT_NPROC", "1")
+# By default jax takes three quarters of a GPU in each process, which leaves none for a second.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import jax
 import jax.numpy as jnp

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,13 +19,26 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
-DATA = Path(os.environ.get("RELVAL_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("RELVAL_TEST_DATA", Path(__file__).parents[1] / "shared" / "data"))
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "reference" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.reference)
+
+
+def pytest_configure(config):
+    """No test may touch the user's own record of trials."""
+    home = tempfile.TemporaryDirectory()
+    config.add_cleanup(home.cleanup)
+    os.environ["RELVAL_HOME"] = home.name
+
+
+@pytest.fixture(autouse=True)
+def record(tmp_path_factory, monkeypatch):
+    """An empty record of trials for each test."""
+    monkeypatch.setenv("RELVAL_HOME", str(tmp_path_factory.mktemp("record")))
 
 
 @pytest.fixture(scope="session")
