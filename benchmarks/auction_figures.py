@@ -57,7 +57,8 @@ def simulated() -> None:
 
 def stages(path: str) -> None:
     """The default run on one thread, with the CPU time of each stage, less the stages inside it."""
-    from relval.auction import blend, fitted, index, linear, reading, recipe, trees
+    from relval.auction import feature_set, index, reading
+    from relval.auction.models import boosted_linear, fits, linear, trees
     from relval.engine import Result
 
     spent, stack = collections.Counter(), ["everything else"]
@@ -80,11 +81,11 @@ def stages(path: str) -> None:
 
     watch(reading, "read_auction", "reading the file")
     watch(index, "estimate", "index weights")
-    watch(recipe.Recipe, "matrix", "features")
-    watch(linear.Line, "fit", "lines")
-    watch(blend.Blend, "fit", "lightgbm: all but its trees")
+    watch(feature_set.FeatureSet, "matrix", "features")
+    watch(linear.MedianRegression, "fit", "lines")
+    watch(boosted_linear.BoostedLinearModel, "fit", "lightgbm: all but its trees")
     watch(trees.Trees, "fit", lambda _, given, *rest: f"trees, {given['objective']} loss")
-    watch(fitted.Forecaster, "forecast", "forecasting")
+    watch(fits.FeatureModel, "forecast", "forecasting")
     watch(Result, "write", "report and files")
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()

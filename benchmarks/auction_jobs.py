@@ -89,14 +89,14 @@ def live_case(stocks: int, folder: Path, model: str, run: Path | None = None) ->
         date, tick = next(stream)
         return live.step(tick.assign(date_id=date))
 
-    fit = saved.carry("notebook").fitted
+    fit = saved.model_state("notebook").fitted
     booster = lightgbm.Booster(model_str=fit.learner.text)
     lookup, statistics = dict(pl.read_csv(file).iter_rows()), peers.stock_statistics(day)
     recent = day[day["seconds_in_bucket"] >= 550 - 10 * _MEMORY].reset_index(drop=True)
 
-    def recipe():
+    def feature_set():
         table = peers.in_pandas(recent, lookup, statistics).tail(len(ticks[-1]))
-        return booster.predict(table[fit.recipe.names].to_numpy(), num_threads=1)
+        return booster.predict(table[fit.feature_set.names].to_numpy(), num_threads=1)
 
     def both_answer(ours, theirs) -> None:
         """The models differ; the features are compared in the job above."""
@@ -104,7 +104,7 @@ def live_case(stocks: int, folder: Path, model: str, run: Path | None = None) ->
 
     for _ in range(_MEMORY):
         ours()
-    return Case(f"{stocks:,} stocks", ours, peers={"pandas": Peer(recipe, both_answer)})
+    return Case(f"{stocks:,} stocks", ours, peers={"pandas": Peer(feature_set, both_answer)})
 
 
 def weights(size: str, folder: Path) -> Case:

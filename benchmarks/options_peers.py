@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import least_squares, minimize_scalar
 from scipy.special import ndtr
 
-from relval.options.learning.network import Errors, Scale
+from relval.options.learning.network import MinMaxScaler, NetworkResiduals
 from relval.options.models.paper import inputs
 from relval.options.pricing.fitting import typical_vol
 from relval.options.quotes import YEAR, Chain
@@ -92,8 +92,8 @@ def one_window(window: Chain, engine: str = "exponential fitting") -> dict[str, 
 
 
 def _network(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    columns = np.vstack([Scale.of(features).apply(features).T, np.ones(len(features))])
-    errors = Errors(columns, Scale.of(targets).apply(targets))
+    columns = np.vstack([MinMaxScaler.of(features).apply(features).T, np.ones(len(features))])
+    errors = NetworkResiduals(columns, MinMaxScaler.of(targets).apply(targets))
 
     def units(weights: np.ndarray) -> np.ndarray:
         return np.tanh(weights[:40].reshape(8, 5) @ columns)

@@ -21,12 +21,12 @@ from relval import statarb
 from relval.data import Prices, forward_filled, read_prices
 from relval.evaluation import sharpe
 from relval.simulation import stocks
-from relval.statarb.protocol import World, block_scale
+from relval.statarb.commands.paper_protocol import PaperMarket, block_scale
 from relval.statarb.settings import BASELINE, HEADLINE
 from relval.statarb.twins.autoencoder import fit_autoencoder
 from relval.statarb.twins.stacked import fit_network
-from relval.trading import Orders, Terms, evidence, market, settle
-from relval.walkforward import position, steady_blas
+from relval.trading import AccountTerms, Orders, settle, sharpe_statistics, tradability
+from relval.walkforward import position, single_threaded_blas
 
 
 def speed(path: str) -> None:
@@ -52,11 +52,11 @@ def periods(path: str, *dates: str) -> None:
         net = pl.col("gross") - pl.col("costs")
         within = pl.col("date").cast(str).is_between(pl.lit(start), pl.lit(stop), closed="left")
         returns = result.returns.filter(within, model=name).select(net / (pl.col("equity") - net))
-        ratio, low, high, _ = evidence(returns.to_series().to_numpy()).values()
+        ratio, low, high, _ = sharpe_statistics(returns.to_series().to_numpy()).values()
         print(f"{name}, {start} up to {stop}: {ratio:.2f} ({low:.2f} to {high:.2f})")
 
 
-def doubts(path: str) -> None:
+def anomalies(path: str) -> None:
     """The headline's holdings to 2011, settled again under harsher rules, for a 10% limit."""
     prices, _ = read_prices(path)
     result = statarb.run(path, models=HEADLINE, borrow_rate=0.01, end="2011", jobs=1)
@@ -67,8 +67,8 @@ def doubts(path: str) -> None:
     )
     held, columns = np.zeros(closes.shape), np.searchsorted(prices.assets, rows["asset"].to_list())
     held[np.searchsorted(days, rows["date"].to_numpy()), columns] = rows["shares"].to_numpy()
-    wanted, usual = np.roll(held, -1, axis=0), market(closes, 0.1)
-    narrow = usual._replace(access=usual.access & market(closes, 0.05).access)
+    wanted, usual = np.roll(held, -1, axis=0), tradability(closes, 0.1)
+    narrow = usual._replace(access=usual.access & tradability(closes, 0.05).access)
     cases = {
         "as run": (usual, wanted, 5),
         "no fills against a move of about 5% either": (narrow, wanted, 5),
@@ -77,7 +77,7 @@ def doubts(path: str) -> None:
         "a fee of 30 bp": (usual, wanted, 30),
     }
     for name, (access, targets, fee) in cases.items():
-        terms = Terms(capital=result.settings.capital, fee=fee / 1e4, borrow_rate=0.01)
+        terms = AccountTerms(capital=result.settings.capital, fee=fee / 1e4, borrow_rate=0.01)
         ledger = settle(access, Orders.from_targets(targets), terms)
         gains = ledger.gains
         under = ", ".join(
@@ -110,7 +110,7 @@ def random_signs(path: str) -> None:
     """The headline on the prices' own returns, each day's given a random sign."""
     prices, _ = read_prices(path)
     for seed in range(3):
-        walks = World(prices.closes, np.zeros(len(prices.times))).as_random_walks(seed).closes
+        walks = PaperMarket(prices.closes, np.zeros(len(prices.times))).as_random_walks(seed).closes
         result = statarb.run(replace(prices, closes=walks).frame(), models=HEADLINE, jobs=1)
         print({name: round(each["gross_sharpe"], 2) for name, each in result.models.items()})
 
@@ -143,6 +143,6 @@ def nonlinear() -> None:
 
 
 if __name__ == "__main__":
-    commands = (speed, periods, doubts, random_buys, random_signs, no_edge, nonlinear)
-    with steady_blas():
+    commands = (speed, periods, anomalies, random_buys, random_signs, no_edge, nonlinear)
+    with single_threaded_blas():
         {each.__name__.replace("_", "-"): each for each in commands}[sys.argv[1]](*sys.argv[2:])

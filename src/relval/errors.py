@@ -40,10 +40,10 @@ class ConvergenceWarning(UserWarning):
     """A fit stopped before it converged."""
 
 
-def listed(names: Iterable[object], most: int = 8) -> str:
+def join_names(names: Iterable[object], most: int = 8) -> str:
     """Join names for a message, cutting a long list short.
 
-    >>> listed("ABCD", most=2)
+    >>> join_names("ABCD", most=2)
     'A, B and 2 more'
     """
     names = [str(name) for name in names]
@@ -55,4 +55,4 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """Point from a name that wasn't found to the nearest known one, or to them all."""
     known = list(known)
     near = difflib.get_close_matches(name, known, n=1, cutoff=0.7)
-    return f"Did you mean {near[0]!r}?" if near else f"Choose from {listed(known, 20)}."
+    return f"Did you mean {near[0]!r}?" if near else f"Choose from {join_names(known, 20)}."

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from relval import auction
-from relval.auction import forest, loops
-from relval.auction.blend import beats_zero
-from relval.auction.examples import Batch
-from relval.auction.linear import Line, Size
+from relval.auction import kernels
+from relval.auction.models import forest
+from relval.auction.models.batches import Batch
+from relval.auction.models.boosted_linear import beats_zero
+from relval.auction.models.linear import MedianRegression, ScaleModel
 from relval.errors import StoreError
 
 grids = arrays(
@@ -31,24 +32,25 @@ def same(ours, theirs):
 @given(grids, st.integers(1, 8))
 def test_kernels_along_time_equal_pandas(values, ticks):
     table = pd.DataFrame(values)
-    mean, sd = loops.window_moments(values, ticks)
+    mean, sd = kernels.window_moments(values, ticks)
     same(mean, table.rolling(ticks).mean())
     same(sd, table.rolling(ticks).std())
-    same(loops.expanding_median(values), table.expanding().median())
+    same(kernels.expanding_median(values), table.expanding().median())
     restart = np.arange(len(values)) % ticks == 0
-    same(loops.running_mean(values, restart), table.groupby(restart.cumsum()).expanding().mean())
+    same(kernels.running_mean(values, restart), table.groupby(restart.cumsum()).expanding().mean())
 
 
 @given(grids)
 def test_kernels_across_stocks_equal_pandas(values):
     table, weights = pd.DataFrame(values), np.arange(values.shape[1], dtype=float)
-    same(loops.ranks(values), (table.rank(axis=1) - 0.5).div(table.count(axis=1), axis=0))
+    same(kernels.ranks(values), (table.rank(axis=1) - 0.5).div(table.count(axis=1), axis=0))
     held = (table.notna() * weights).sum(axis=1)
-    same(loops.weighted_mean(values, weights)[:, 0], (table * weights).sum(axis=1) / held)
+    same(kernels.weighted_mean(values, weights)[:, 0], (table * weights).sum(axis=1) / held)
     less = table.T - 1
     spread = [table.T.min(), table.T.median(), table.T.max()]
     same(
-        loops.sorted_summary(np.sort(values)), [less.count(), less.sum(), (less**2).sum(), *spread]
+        kernels.sorted_summary(np.sort(values)),
+        [less.count(), less.sum(), (less**2).sum(), *spread],
     )
 
 
@@ -56,18 +58,18 @@ def test_kernels_across_stocks_equal_pandas(values):
 def test_kernels_across_columns_equal_pandas_and_a_sort(values):
     table = pd.DataFrame(values)
     shapes = [moment.where(table.std() > 0) for moment in (table.skew(), table.kurt())]
-    same(loops.sample_moments(values), [table.mean(), table.std(), *shapes])
+    same(kernels.sample_moments(values), [table.mean(), table.std(), *shapes])
     trio = [values, values[::-1].copy(), values[:, ::-1].copy()]
     low, middle, high = np.sort(trio, axis=0)
     with np.errstate(all="ignore"):
-        same(loops.triplet(*trio), (high - middle) / (middle - low))
+        same(kernels.triplet(*trio), (high - middle) / (middle - low))
 
 
 def test_narrowing_blanks_what_float32_cannot_hold():
     values, out = np.array([1.5, np.inf, -1e300, 2.0]), np.empty(4, np.float32)
-    loops.narrow(values, np.arange(4), out)
+    kernels.store_float32(values, np.arange(4), out)
     same(out, [1.5, np.nan, np.nan, 2])
-    loops.narrow(values, np.array([2, 3]), out[:2])
+    kernels.store_float32(values, np.array([2, 3]), out[:2])
     same(out[:2], [np.nan, 2])
 
 
@@ -94,7 +96,7 @@ def test_the_line_is_the_median_regression():
     rng = np.random.default_rng(1)
     x = rng.uniform(-1, 1, (2, 4000))
     y = 2 * x[0] - x[1] + rng.standard_t(2, 4000)
-    ours = Line.fit(x, np.zeros(4000, int), y).predict(x / 2, np.zeros(4000, int))
+    ours = MedianRegression.fit(x, np.zeros(4000, int), y).predict(x / 2, np.zeros(4000, int))
     # Huber's corner and the clipped tails move a slope by less than its standard error, 0.04.
     np.testing.assert_allclose(ours, sm.QuantReg(y, x.T).fit().params @ x / 2, atol=0.03)
 
@@ -104,7 +106,7 @@ def test_a_stock_has_its_own_slope_as_far_as_its_rows_allow():
     stocks = np.repeat([7, 3, 9], [5000, 5000, 10])
     x = rng.uniform(-1, 1, (1, len(stocks)))
     y = np.select([stocks == 7, stocks == 3], [1, 3], 9) * x[0] + rng.normal(0, 1, len(stocks))
-    line = Line.fit(x, stocks, y, pooling=100)
+    line = MedianRegression.fit(x, stocks, y, pooling=100)
     slopes = 2 * line.predict(np.full((1, 4), 0.5), np.array([7, 3, 9, 42]))
     np.testing.assert_allclose(slopes, [1, 3, 2, 2], atol=0.25)
 
@@ -115,7 +117,7 @@ def test_the_size_is_a_gamma_regression():
     y = rng.laplace(size=8000) * np.exp(0.5 * x + 0.7 * tick)
     design = np.c_[tick == 0, tick == 1, x]
     theirs = sm.GLM(np.abs(y), design, sm.families.Gamma(sm.families.links.Log())).fit()
-    ours = Size.fit(np.array([tick, x]), y).predict(np.array([tick, x]))
+    ours = ScaleModel.fit(np.array([tick, x]), y).predict(np.array([tick, x]))
     np.testing.assert_allclose(ours * np.abs(y).mean(), theirs.fittedvalues, rtol=0.015)
 
 

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import relval
 from relval import auction
-from relval.auction.recipe import Recipe
+from relval.auction.feature_groups.feature_set import FeatureSet
 from relval.errors import DataError, DataWarning, ModelError, SettingsError
 
 KEYS = ["date_id", "seconds_in_bucket", "stock_id"]
@@ -67,8 +67,10 @@ def saved(run_folder, own_features):
 def test_live_features_and_forecasts_equal_the_batch_ones_exactly(
     rough, saved, longer, own_features, monkeypatch
 ):
-    seen, matrix = [], Recipe.matrix
-    monkeypatch.setattr(Recipe, "matrix", lambda *a, **k: seen.append(matrix(*a, **k)) or seen[-1])
+    seen, matrix = [], FeatureSet.matrix
+    monkeypatch.setattr(
+        FeatureSet, "matrix", lambda *a, **k: seen.append(matrix(*a, **k)) or seen[-1]
+    )
     answers = pd.concat(saved.step(*frames) for frames in protocol(rough, 22))
     monkeypatch.undo()
     assert answers["row_id"].tolist() == rough.filter(DAY >= 22)["row_id"].to_list()
@@ -77,7 +79,7 @@ def test_live_features_and_forecasts_equal_the_batch_ones_exactly(
 
     settings = {"groups": "raw,identity,all", "features": own_features, "jobs": 1}
     batch = auction.features(rough, weights=longer.weights, **settings).filter(DAY >= 22)
-    live = dict(zip(saved.carry().fitted.recipe.names, np.hstack(seen), strict=True))
+    live = dict(zip(saved.model_state().fitted.feature_set.names, np.hstack(seen), strict=True))
     assert len(live) > 200
     for name in live:
         if not name.startswith("global_"):  # a model's are those of its fold
@@ -172,7 +174,7 @@ def test_predict_equals_a_longer_run(rough, saved, longer, run_folder):
 
 
 @pytest.fixture(scope="module")
-def walked(rows, weights, quick, tmp_path_factory):
+def output(rows, weights, quick, tmp_path_factory):
     """A run to day 19 that refits every two days, and the same run to day 23."""
     settings = {"groups": "linear,cross,revealed", "models": "lightgbm,imbalance", **quick}
     settings |= {"start": 19, "refit_every": 2, "weights": weights}
@@ -181,8 +183,8 @@ def walked(rows, weights, quick, tmp_path_factory):
     return folder, auction.run(rows, **settings)
 
 
-def test_a_saved_model_serves_until_a_refit_is_due(rows, walked, tmp_path):
-    folder, longer = walked
+def test_a_saved_model_serves_until_a_refit_is_due(rows, output, tmp_path):
+    folder, longer = output
     tomorrow = relval.load(folder).predict(rows.filter(date_id=20).drop("target"))
     np.testing.assert_array_equal(
         tomorrow["predicted"], predicted(longer, first=20)[: len(tomorrow)]
@@ -199,8 +201,8 @@ def test_a_saved_model_serves_until_a_refit_is_due(rows, walked, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["lightgbm", "imbalance"])
-def test_replay_with_history_learns_as_a_longer_run_does(rows, walked, model):
-    folder, longer = walked
+def test_replay_with_history_learns_as_a_longer_run_does(rows, output, model):
+    folder, longer = output
     history = rows if model == "imbalance" else rows.filter(DAY < 20)  # its future goes unused
     answers = auction.replay(
         folder, rows.filter(DAY >= 20), refit_every=2, history=history, model=model, jobs=1

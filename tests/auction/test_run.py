@@ -10,8 +10,8 @@ from sklearn.linear_model import Ridge
 
 import relval
 from relval import auction
-from relval.auction import blend
-from relval.auction.models import NOTEBOOK
+from relval.auction.models import boosted_linear
+from relval.auction.models.model import NOTEBOOK
 from relval.errors import DataError, ModelError, SetupError
 
 KEYS = ["date_id", "seconds_in_bucket", "stock_id"]
@@ -94,7 +94,7 @@ def test_jobs_change_nothing(rows, quick, refit_every, monkeypatch):
 
 def test_an_interrupted_run_resumes_without_repeating_a_fold(rows, quick, tmp_path, monkeypatch):
     settings = {"models": "lightgbm", "start": 21, "refit_every": 2, **quick}
-    whole, fitted, fit = auction.run(rows, **settings), [], blend.Blend.fit
+    whole, fitted, fit = auction.run(rows, **settings), [], boosted_linear.BoostedLinearModel.fit
 
     def interrupted_once(past, *rest):
         fitted.append(len(past))
@@ -102,7 +102,7 @@ def test_an_interrupted_run_resumes_without_repeating_a_fold(rows, quick, tmp_pa
             raise KeyboardInterrupt
         return fit(past, *rest)
 
-    monkeypatch.setattr(blend.Blend, "fit", interrupted_once)
+    monkeypatch.setattr(boosted_linear.BoostedLinearModel, "fit", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         auction.run(rows, out=tmp_path / "run", **settings)
     resumed = auction.run(rows, out=tmp_path / "run", resume=True, **settings)
@@ -111,9 +111,9 @@ def test_an_interrupted_run_resumes_without_repeating_a_fold(rows, quick, tmp_pa
 
 
 def test_early_stopping_watches_only_the_last_days_of_the_past(rows, quick, monkeypatch):
-    sizes, fit = [], blend.Trees.fit
+    sizes, fit = [], boosted_linear.Trees.fit
     monkeypatch.setattr(
-        blend.Trees, "fit", lambda a, b, c: sizes.append((len(a), len(c))) or fit(a, b, c)
+        boosted_linear.Trees, "fit", lambda a, b, c: sizes.append((len(a), len(c))) or fit(a, b, c)
     )
     auction.run(rows, models="lightgbm", start=20, **quick)
     assert sizes == [(17, 3), (20, 0)]

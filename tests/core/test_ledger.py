@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relval.trading import Orders, Terms, market, recognise_limit, settle
+from relval.trading import AccountTerms, Orders, recognise_limit, settle, tradability
 
 
 def account(closes, targets, limit=0.0, **terms):
     closes, targets = (np.array(each, float).reshape(len(closes), -1) for each in (closes, targets))
-    return settle(market(closes, limit), Orders.from_targets(targets), Terms(**terms))
+    return settle(tradability(closes, limit), Orders.from_targets(targets), AccountTerms(**terms))
 
 
 def plain_equity(closes, targets, limit, capital, fee, borrow_rate):
@@ -59,10 +59,12 @@ def test_a_decision_earns_only_after_its_fill():
 
 
 def test_a_books_legs_fill_together_or_not_at_all():
-    closes = market(np.array([[10, 10], [10, np.nan], [10, 10.0]]))
+    closes = tradability(np.array([[10, 10], [10, np.nan], [10, 10.0]]))
     zero = np.zeros(2, int)
     ledger = settle(
-        closes, Orders(zero, zero, np.arange(2), np.array([5.0, -5]), zero), Terms(capital=99)
+        closes,
+        Orders(zero, zero, np.arange(2), np.array([5.0, -5]), zero),
+        AccountTerms(capital=99),
     )
     assert not ledger.held.any() and ledger.no_price > 0
 

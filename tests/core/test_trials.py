@@ -128,7 +128,7 @@ def test_runs_in_the_folder_count_where_the_record_is_new_or_unwritable(tmp_path
 
 def test_runs_of_format_1_count(tmp_path):
     home = Path(__file__).parents[1] / "pairs" / "format_1"
-    old = relval.load(shutil.copytree(home / "run", tmp_path / "old")).summary
+    old = relval.load(shutil.copytree(home / "run", tmp_path / "old")).summary()
     text = (tmp_path / "old" / "summary.json").read_text()
     fingerprint = relval.read_prices(PRICES)[1].fingerprint
     for was, new in zip(

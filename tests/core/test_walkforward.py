@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from relval.data import Rows, simple_returns
 from relval.errors import DataError
-from relval.settings import Workers
-from relval.walkforward import Schedule, each, threads, walk
+from relval.settings import WorkerSettings
+from relval.walkforward import Schedule, parallel_map, threads, walk
 
 DAYS = np.busday_offset("2020-01-01", np.arange(400))
 
@@ -30,13 +30,13 @@ class Witness:
 
 
 def rows(count):
-    frame = pl.DataFrame({"t": range(count)}).with_columns(known=pl.col("t") + 2, label=1.0)
-    return Rows.from_frame(frame, "t", ["label"], "known")
+    frame = pl.DataFrame({"t": range(count)}).with_columns(label=1.0)
+    return Rows.from_frame(frame, "t", ["label"])
 
 
-def test_labels_are_purged_by_when_they_became_known():
+def test_a_fit_sees_only_the_times_before_those_that_it_serves():
     outputs = walk(rows(10), {"w": Witness()}, Schedule(window=5, refit=5)).tracks["w"].flat()
-    assert outputs[0][0]["t"].tolist() == [0, 1, 2]
+    assert outputs[0][0]["t"].tolist() == [0, 1, 2, 3, 4]
     assert [now["t"].item() for _, now, _ in outputs] == [5, 6, 7, 8, 9]
 
 
@@ -81,7 +81,9 @@ def test_parallel_tasks_get_one_thread_each(backend):
         pools = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
         return max([threads(), *(pool["num_threads"] for pool in pools)])
 
-    found = each(cores_inside, None, range(4), Workers(jobs=2), description="", backend=backend)
+    found = parallel_map(
+        cores_inside, None, range(4), WorkerSettings(jobs=2), description="", backend=backend
+    )
     assert found == [1] * 4
 
 
@@ -95,5 +97,5 @@ def test_no_thread_outlives_a_failed_task():
         raise DataError("failed")
 
     with pytest.raises(DataError):
-        each(task, None, range(50), Workers(jobs=2), description="")
+        parallel_map(task, None, range(50), WorkerSettings(jobs=2), description="")
     assert sorted(began) == sorted(ended) and len(began) < 50

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from relval.data import read_prices
-from relval.data.carried import without_carried
+from relval.data.prices.carried import without_carried
 from relval.errors import DataError
 from relval.simulation.processes import weekdays
 

@@ -27,11 +27,11 @@ BODY = WIDE.partition("\n")[2]
 
 
 def check(source, **options):
-    prices, origin = read_prices(source, **options)
+    prices, provenance = read_prices(source, **options)
     assert prices.assets == ("000001", "NA")
     assert prices.times.tolist() == DAYS
     np.testing.assert_array_equal(prices.closes, CLOSES)
-    return origin
+    return provenance
 
 
 LAYOUTS = {
@@ -164,10 +164,12 @@ def test_tickers_that_are_also_column_names(saved):
     ],
 )
 def test_a_dividend_is_no_loss(saved, columns, rows, note):
-    prices, origin = read_prices(saved(f"date,{columns}\n{DAYS[0]},{rows[0]}\n{DAYS[1]},{rows[1]}"))
+    prices, provenance = read_prices(
+        saved(f"date,{columns}\n{DAYS[0]},{rows[0]}\n{DAYS[1]},{rows[1]}")
+    )
     assert prices.closes[1, 0] / prices.closes[0, 0] == pytest.approx(1)
     assert prices.unadjusted.ravel().tolist() == [10, 9]
-    assert note in origin.notes[0]
+    assert note in provenance.notes[0]
 
 
 def test_zero_volume_is_no_trade_except_where_none_is_ever_reported(saved):
@@ -176,14 +178,14 @@ def test_zero_volume_is_no_trade_except_where_none_is_ever_reported(saved):
         for a, vs in (("A", "909"), ("IX", "000"))
         for day, v in zip(DAYS, vs, strict=True)
     )
-    prices, origin = read_prices(saved("date,ticker,close,volume\n" + rows))
+    prices, provenance = read_prices(saved("date,ticker,close,volume\n" + rows))
     assert np.isnan(prices.closes).tolist() == [[False, False], [True, False], [False, False]]
-    assert origin.dropped == {"closes with no volume": 1}
+    assert provenance.dropped == {"closes with no volume": 1}
 
 
 def test_a_split_across_a_gap_is_listed(saved):
-    origin = read_prices(saved(WIDE.replace("10.5", "5.125")))[1]
-    assert origin.facts["jumps"] == [{"asset": "NA", "date": "2024-02-01", "move": -0.5}]
+    provenance = read_prices(saved(WIDE.replace("10.5", "5.125")))[1]
+    assert provenance.facts["jumps"] == [{"asset": "NA", "date": "2024-02-01", "move": -0.5}]
 
 
 REFUSALS = {
@@ -286,10 +288,10 @@ def test_a_long_panel_in_any_order_and_its_jumps(order, holes):
     closes[rng.random(closes.shape) < holes] = np.nan
     wide = pl.DataFrame(closes, [f"S{n:03}" for n in range(200)]).with_row_index("t")
     long = wide.unpivot(index="t", variable_name="asset", value_name="close").drop_nans()
-    prices, origin = read_prices(long.sort(order))
+    prices, provenance = read_prices(long.sort(order))
     np.testing.assert_array_equal(prices.closes, closes)
     moves = np.log(pd.DataFrame(closes).ffill()).diff().abs()
-    assert origin.facts["jump_count"] == (moves > np.log(1.45)).sum().sum() > 0
+    assert provenance.facts["jump_count"] == (moves > np.log(1.45)).sum().sum() > 0
 
 
 def test_a_stray_quote_swallows_no_rows(saved):

@@ -79,7 +79,7 @@ def test_bad_quotes_are_counted(saved):
     )
     found = quotes(saved(SYMBOLS + bad), **GIVEN)
     assert found.table.height == 4
-    assert found.origin.dropped == {
+    assert found.provenance.dropped == {
         "expired quotes": 1,
         "crossed quotes": 1,
         "quotes with no positive price": 1,
@@ -125,9 +125,9 @@ reference_price,matched_size,far_price,near_price,bid_price,bid_size,ask_price,a
 
 def test_auction_rows_are_sorted_and_checked(saved):
     first = AUCTION.splitlines()[1]
-    rows, origin = read_auction(saved(AUCTION + first))
+    rows, provenance = read_auction(saved(AUCTION + first))
     assert rows["stock_id", "imbalance_size"].rows() == [(0, 11.5), (1, 10.5)]
-    assert origin.dropped == {"duplicate rows": 1}
+    assert provenance.dropped == {"duplicate rows": 1}
     assert read_auction(saved(AUCTION.replace(",7,", ",20240130,")))[1].first == 20240130
     for text, message in {
         AUCTION + first.replace("10.5", "9"): "row 4: a conflicting duplicate",

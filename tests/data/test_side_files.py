@@ -8,7 +8,7 @@ import relval
 from relval import options, statarb
 from relval.data import read_holdings, read_lookup, read_side_file
 from relval.errors import DataError, SettingsError
-from relval.settings import FileOptions, Prediction
+from relval.settings import FileOptions, PredictSettings
 from relval.simulation import stocks
 
 ASSETS = ["000001.SZ", "AAA", "BBB", "BRK-B", "CASH"]
@@ -51,7 +51,7 @@ BROKERS = {
 
 
 def held(source, **given):
-    settings = Prediction(**given)
+    settings = PredictSettings(**given)
     return read_side_file(
         "holdings", settings, lambda own: read_holdings(source, ASSETS, own, settings.account)
     )[0]
@@ -73,7 +73,7 @@ def test_holdings_as_brokers_export_them(saved, name):
     ],
 )
 def test_holdings_from_python(source):
-    assert held(Prediction(holdings=source).holdings) == {"AAA": 100, "BBB": -50}
+    assert held(PredictSettings(holdings=source).holdings) == {"AAA": 100, "BBB": -50}
 
 
 def test_no_holdings_one_account_and_odd_names(saved):
@@ -133,7 +133,7 @@ def test_a_side_files_own_options(saved):
         "AAA": 1
     }
     with pytest.raises(SettingsError, match="--file-option takes"):
-        Prediction(file_option="holding.decimal=comma")
+        PredictSettings(file_option="holding.decimal=comma")
 
 
 def test_lists_and_sectors(saved):

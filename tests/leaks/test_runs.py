@@ -11,9 +11,9 @@ import relval
 from relval import pairs
 from relval.errors import DataError, SettingsError
 from relval.evaluation import on_strategy, sharpe
-from relval.pairs.model import PairsFit
+from relval.pairs.models.model import PairsFit
 from relval.simulation import stocks
-from relval.trading.measures import evidence
+from relval.trading.measures import sharpe_statistics
 
 PRICES = stocks.prices(days=520, assets=12, groups=2)
 QUICK = {"window": 200, "models": "zscore", "jobs": 1}
@@ -58,7 +58,7 @@ def test_the_best_of_200_worthless_variants_is_no_edge_and_a_planted_edge_still_
         books = np.random.default_rng(seed).normal(size=(40, 200))
         best = max((returns @ (books - books.mean(axis=0))).T, key=sharpe)
         for trials in claims:
-            verdict = on_strategy("best", evidence(best, trials=trials), trials=trials)
+            verdict = on_strategy("best", sharpe_statistics(best, trials=trials), trials=trials)
             claims[trials] += verdict.finding == "edge"
     assert claims[1] >= 15 and claims[200] == 0
     assert (
@@ -67,12 +67,13 @@ def test_the_best_of_200_worthless_variants_is_no_edge_and_a_planted_edge_still_
 
 
 def test_a_reader_that_sees_the_future_fails_the_audit(tmp_path, monkeypatch):
-    from relval.data.reading import prices
+
+    from relval.data.prices import reader
 
     def on_the_last_close(fields, *_):
         return fields["close"] / fields["close"][-1], []
 
-    monkeypatch.setattr(prices, "adjusted", on_the_last_close)
+    monkeypatch.setattr(reader, "adjusted", on_the_last_close)
     pairs.run(PRICES, out=tmp_path / "run", **QUICK)
     assert relval.audit(tmp_path / "run", PRICES).columns == ["the reader's closes"]
 

@@ -10,8 +10,8 @@ from polars.testing import assert_frame_equal
 
 from relval.errors import DataError, DataWarning, SettingsError
 from relval.options import calibrate, heston_price, price, replicate, run, screen, simulate
-from relval.options.models.recipes import PAPER
-from relval.options.simulation import HESTON
+from relval.options.commands.simulate import HESTON
+from relval.options.models.model import PAPER
 
 CONTRACT = {"spot": 42, "strike": 40, "maturity": 0.5, "rate": 0.1}
 PRICES = pl.col("price", "bid", "ask")

@@ -9,12 +9,12 @@ from scipy.special import spherical_jn
 
 from relval.errors import DataError, SettingsError
 from relval.options import black_scholes, heston_price
-from relval.options.pricing.black import Terms
+from relval.options.pricing.black import OptionTerms
 from relval.options.pricing.filon import ORDER, spherical_bessel
 from relval.options.pricing.fitting import at_limits, fit_black, fit_heston
-from relval.options.pricing.heston import Grid, Parameters
+from relval.options.pricing.heston import HestonGrid, HestonParameters
 
-MODEL = Parameters(0.04, 1.5, 0.06, 0.7, -0.6)
+MODEL = HestonParameters(0.04, 1.5, 0.06, 0.7, -0.6)
 
 
 def integrand(u, x, maturity, model, lib):
@@ -56,7 +56,7 @@ def sweep(count, seed=0):
 
     rho = np.clip(rng.uniform(-1.2, 1.2, count), -0.99, 0.99)
     sigma = np.clip(rng.uniform(-0.1, 2.2, count), 0.01, 2)
-    model = Parameters(spread(0.002, 1), spread(0.05, 10), spread(0.002, 1), sigma, rho)
+    model = HestonParameters(spread(0.002, 1), spread(0.05, 10), spread(0.002, 1), sigma, rho)
     maturity = spread(1 / 365, 15)
     deviation = np.clip(np.sqrt(model.v0 * maturity), 0.03, 0.7)
     return np.exp(rng.uniform(-4, 4, count) * deviation), maturity, model
@@ -73,7 +73,9 @@ def sweep(count, seed=0):
     ],
 )
 def test_published_prices(model, maturity, rate, dividend, published):
-    ours = heston_price(100, 100, maturity, rate, dividend=dividend, **Parameters(*model)._asdict())
+    ours = heston_price(
+        100, 100, maturity, rate, dividend=dividend, **HestonParameters(*model)._asdict()
+    )
     assert ours == pytest.approx(published, abs=1e-8)  # they are printed to eight places or more
 
 
@@ -108,7 +110,7 @@ def test_without_vol_of_vol_it_is_black_scholes(sigma, kappa):
     strike, maturity = np.array([[60.0], [100], [150]]), np.array([1 / 365, 1, 15])
     share = -np.expm1(-kappa * maturity) / (kappa * maturity) if kappa else 1
     expected = black_scholes(100, strike, maturity, 0.02, np.sqrt(0.09 - 0.05 * share))
-    model = Parameters(0.04, kappa, 0.09, sigma, -0.5)._asdict()
+    model = HestonParameters(0.04, kappa, 0.09, sigma, -0.5)._asdict()
     assert heston_price(100, strike, maturity, 0.02, **model) == pytest.approx(expected, abs=1e-6)
 
 
@@ -153,20 +155,20 @@ def terms():
     strike, maturity = (
         each.ravel() for each in np.meshgrid(np.arange(80, 125, 5.0), [0.1, 0.5, 2])
     )
-    return Terms.on_spot(np.full(27, 100.0), strike, maturity, 0.03, 0.0, strike > 100)
+    return OptionTerms.on_spot(np.full(27, 100.0), strike, maturity, 0.03, 0.0, strike > 100)
 
 
 def test_derivatives_are_the_finite_differences(terms):
-    grid = Grid(terms)
+    grid = HestonGrid(terms)
     slopes = grid.value(MODEL, slopes=True)[:, 1:]
     for slope, step in zip(slopes.T, 1e-5 * np.eye(5), strict=True):
-        up, down = (grid.price(Parameters(*(MODEL + side * step))) for side in (1, -1))
+        up, down = (grid.price(HestonParameters(*(MODEL + side * step))) for side in (1, -1))
         assert slope == pytest.approx((up - down) / 2e-5, abs=2e-4)
 
 
 @pytest.mark.parametrize("truth", [MODEL, (0.3, 6, 0.1, 1.8, 0.4), (0.01, 0.4, 0.04, 0.15, -0.9)])
 def test_calibration_recovers_the_parameters(terms, truth):
-    found, converged = fit_heston(terms, Grid(terms).price(Parameters(*truth)))
+    found, converged = fit_heston(terms, HestonGrid(terms).price(HestonParameters(*truth)))
     assert converged
     assert found == pytest.approx(truth, rel=2e-3)
     assert not at_limits(found)
@@ -179,4 +181,4 @@ def test_one_volatility_is_recovered(terms):
 
 def test_too_few_quotes_are_refused(terms):
     with pytest.raises(DataError, match="at least 6 quotes"):
-        fit_heston(Terms(*(values[:5] for values in terms)), np.ones(5))
+        fit_heston(OptionTerms(*(values[:5] for values in terms)), np.ones(5))

@@ -8,8 +8,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from relval.errors import ModelError, SettingsError
 from relval.options import Fusion
-from relval.options.learning.descent import Descent, Misfit
-from relval.options.learning.network import Errors, train
+from relval.options.learning.levenberg_marquardt import LevenbergMarquardt, Residuals
+from relval.options.learning.network import NetworkResiduals, train
 
 
 @pytest.mark.parametrize("highest", [np.inf, 1.5])
@@ -21,10 +21,12 @@ def test_descent_finds_scipys_minimum(highest):
         return w[0] * np.exp(-w[1] * t) - y
 
     def misfit(w):
-        return Misfit.of(errors(w), lambda: np.exp(-w[1] * t) * np.array([t**0, -w[0] * t]))
+        return Residuals.of(errors(w), lambda: np.exp(-w[1] * t) * np.array([t**0, -w[0] * t]))
 
     bounds = np.zeros(2), np.full(2, highest)
-    descent = Descent(misfit, np.ones(2), 40, bounds=bounds if highest < np.inf else None)
+    descent = LevenbergMarquardt(
+        misfit, np.ones(2), 40, bounds=bounds if highest < np.inf else None
+    )
     assert descent.converge(1e-12, most=50)
     expected = least_squares(errors, np.ones(2), bounds=bounds, xtol=1e-14, ftol=1e-14).x
     assert descent.weights == pytest.approx(expected, abs=1e-6)
@@ -34,7 +36,7 @@ def test_evidence_updates_reach_scikit_learns_bayesian_ridge():
     rng = np.random.default_rng(1)
     x = rng.normal(size=(40, 12))
     y = x @ rng.normal(0, 0.3, 12) + rng.normal(size=40)
-    descent = Descent(lambda w: Misfit.of(x @ w - y, lambda: x.T), np.zeros(12), 40)
+    descent = LevenbergMarquardt(lambda w: Residuals.of(x @ w - y, lambda: x.T), np.zeros(12), 40)
     for _ in range(100):
         descent.step()
         descent.weigh_evidence()
@@ -55,7 +57,7 @@ def test_network_derivatives_are_the_finite_differences():
 
     steps = 1e-6 * np.eye(49)
     slopes = np.array([outputs(weights + h) - outputs(weights - h) for h in steps]) / 2e-6
-    errors, pull = Errors(columns, targets), slopes @ (outputs(weights) - targets)
+    errors, pull = NetworkResiduals(columns, targets), slopes @ (outputs(weights) - targets)
     assert errors(weights).normal[0] == pytest.approx(slopes @ slopes.T, abs=1e-6)
     assert errors(weights).normal[1] == pytest.approx(pull, abs=1e-6)
     assert errors.gradient(weights)[0] == pytest.approx(pull, abs=1e-6)

@@ -10,10 +10,10 @@ from scipy.optimize import minimize
 from relval.options import black_scholes, heston_price, implied_vol, run, simulate
 from relval.options.models import correction
 from relval.options.models.arbitrage import without_arbitrage
-from relval.options.models.closes import close, spot_move
+from relval.options.models.daily_quotes import daily_quotes, spot_move
 from relval.options.models.effects import EFFECTS
-from relval.options.models.fits import LastVols
-from relval.options.models.smiles import fit_surface
+from relval.options.models.fits import LastImpliedVols
+from relval.options.models.surface import fit_surface
 from relval.options.quotes import Chain, read_history
 from relval.options.settings import QuoteSettings
 
@@ -89,7 +89,7 @@ def test_last_iv_follows_a_contract_and_else_the_smile():
     gone = (pl.int_range(pl.len()) == 13) & (pl.col("date") == calls["date"][0])
     rows = history(calls.filter(~gone))
     before, now = rows.past(0, 1).frame(), rows.now(1, 2)
-    baseline = LastVols.of(Chain.of(rows.past(0, 1)))
+    baseline = LastImpliedVols.of(Chain.of(rows.past(0, 1)))
     prices = dict(zip(now["contract"], baseline.forecast(baseline.chain(now)).price, strict=True))
     vols = implied_vol(*before.select("price", "spot", "strike", "maturity", "rate"))
     between = np.interp(calls["strike"][13], before["strike"][12:14], vols[12:14])
@@ -106,8 +106,8 @@ def test_a_dividend_that_adjusts_the_strikes_is_no_move(exact):
 
 
 def test_a_close_is_remembered_by_its_values(exact):
-    one, same = (close(Chain.of(history(exact))) for _ in range(2))
-    other = close(Chain.of(history(exact.with_columns(pl.col("price") * 1.001))))
+    one, same = (daily_quotes(Chain.of(history(exact))) for _ in range(2))
+    other = daily_quotes(Chain.of(history(exact.with_columns(pl.col("price") * 1.001))))
     assert one is same
     assert one != other
 

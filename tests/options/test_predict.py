@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import relval
 from relval.errors import DataWarning, ModelError
 from relval.options import black_scholes, greeks, run
-from relval.options.models.recipes import MODELS
+from relval.options.models.model import MODELS
 
 pytestmark = pytest.mark.filterwarnings("ignore::relval.errors.DataWarning")
 

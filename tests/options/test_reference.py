@@ -18,7 +18,7 @@ def test_the_papers_sample(reference, assert_no_arbitrage):
     assert [mse["bs"], mse["hs"], mse["last_iv"]] == pytest.approx([17.76, 17.07, 2.34], rel=0.005)
     assert mse["surface_br"] < 1.2
     assert result.verdict.finding == "edge"
-    assert "78 of 7,520 quotes are under their lower bound" in " ".join(result.origin.notes)
+    assert "78 of 7,520 quotes are under their lower bound" in " ".join(result.provenance.notes)
     rates = pl.read_csv(path, try_parse_dates=True).select("date", "rate").unique()
     assert_no_arbitrage(result.forecasts.filter(model="surface_br").join(rates, on="date"))
     twins = result.forecasts.filter(

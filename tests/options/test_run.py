@@ -12,7 +12,7 @@ import relval
 from relval.errors import ConvergenceWarning, DataError, ModelError, SettingsError
 from relval.options import run, simulate
 from relval.options.models import paper
-from relval.options.models.recipes import MODELS
+from relval.options.models.model import MODELS
 from relval.options.study import STUDY
 
 QUICK = {"window": 8, "rounds": 8, "jobs": 1}
@@ -152,7 +152,7 @@ def test_bad_quotes_are_counted_and_change_no_other_price(quotes):
         like("over", price=500.0, bid=499.0, ask=501.0),
     ]
     good, spoilt = (run(frame, **FEW) for frame in (clean, pl.concat([clean, *bad])))
-    assert sum(spoilt.origin.dropped.values()) == sum(good.origin.dropped.values()) + 4
+    assert sum(spoilt.provenance.dropped.values()) == sum(good.provenance.dropped.values()) + 4
     assert "are under their lower bound" in notes(spoilt)
     assert "1 of" in notes(spoilt).split("are over their upper bound")[0][-20:]
     assert "under their lower bound" in spoilt.html()

@@ -13,11 +13,11 @@ from statsmodels.tsa.stattools import coint
 
 from relval import pairs
 from relval.errors import DataError, DataWarning
-from relval.pairs.cointegration import p_values
-from relval.pairs.forecasters import fit_ridge
-from relval.pairs.hedges import Hedge
-from relval.pairs.replication import chapter_pair
-from relval.pairs.settings import Hedging
+from relval.pairs.commands.replicate import chapter_pair
+from relval.pairs.models.forecasters import fit_ridge
+from relval.pairs.models.hedges import Hedge
+from relval.pairs.selection.cointegration import p_values
+from relval.pairs.settings import HedgeSettings
 from relval.simulation import stocks
 
 CLOSES = chapter_pair()["A", "B"].to_numpy(order="c")[:300]
@@ -70,7 +70,9 @@ def test_too_few_rows_are_refused_with_the_number_needed(command):
 
 
 def test_the_rolling_hedge_is_a_regression_on_the_days_before():
-    path, _ = Hedge.start(CLOSES[:100], Hedging(hedge="rolling", hedge_window=50)).follow(CLOSES)
+    path, _ = Hedge.start(CLOSES[:100], HedgeSettings(hedge="rolling", hedge_window=50)).follow(
+        CLOSES
+    )
     for day in (50, 170, 299):
         a, b = CLOSES[day - 50 : day].T
         line = np.polyfit(b, a, 1)
@@ -81,7 +83,7 @@ def test_the_rolling_hedge_is_a_regression_on_the_days_before():
 
 
 def test_the_kalman_hedge_is_the_textbook_filter():
-    start = Hedge.start(CLOSES[:100], Hedging(hedge="kalman"))
+    start = Hedge.start(CLOSES[:100], HedgeSettings(hedge="kalman"))
     state, covariance, z = start.line[:2], start.covariance, []
     for a, b in CLOSES:
         covariance, h = covariance + np.diag(start.drift), np.array([1, b])

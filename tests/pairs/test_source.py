@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from relval import pairs
-from relval.pairs.replication import chapter_pair
+from relval.pairs.commands.replicate import chapter_pair
 
 
 def test_the_forecast_table(cli):

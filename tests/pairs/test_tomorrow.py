@@ -132,7 +132,7 @@ def test_a_model_without_arrays_completes_its_run_and_predict_says_why_not(tmp_p
 def test_a_run_of_format_1_still_opens_and_predicts():
     home = Path(__file__).parent / "format_1"
     run = relval.load(home / "run")
-    assert run.summary["format"] == 1 and run.table("returns").height
+    assert run.summary()["format"] == 1 and run.table("returns").height
     expected = pl.read_csv(home / "orders.csv")
     orders = run.predict(home / "prices.csv", model="ridge")
     assert (

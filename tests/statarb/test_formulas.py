@@ -10,10 +10,10 @@ from scipy import optimize, stats
 from sklearn.linear_model import LinearRegression, Ridge
 
 from relval.statarb import filters, measures
+from relval.statarb.commands.paper_protocol import block_scale
 from relval.statarb.markets import stamp_duty
-from relval.statarb.protocol import block_scale
 from relval.statarb.rules import forecaster, ou
-from relval.statarb.rules.portfolio import Problem, _separately, best_weights, best_within
+from relval.statarb.rules.portfolio import PortfolioProblem, _separately, best_weights, best_within
 from relval.statarb.twins import linear
 
 seeds = st.integers(0, 2**32 - 1)
@@ -66,7 +66,9 @@ def test_tethered_compounds_and_then_leans_toward_the_stock():
         log += np.log1p(move)
         expected.append(np.exp(log))
         log += (np.log(mark) - log) * (1 - 0.5 ** (1 / 7))
-    assert_allclose(filters.tethered(returns, marks, 7.0, np.array([48.0]))[0][:, 0], expected)
+    assert_allclose(
+        filters.compound_twin_prices(returns, marks, 7.0, np.array([48.0]))[0][:, 0], expected
+    )
 
 
 def test_seasonal_sums_the_coming_weeks_of_earlier_years():
@@ -137,7 +139,7 @@ def test_the_classic_rule_regresses_on_eigenportfolios_and_keeps_its_thresholds(
 
 def test_a_label_starts_after_the_fill_and_waits_for_its_last_day():
     x = correlated(11, 30, 2)
-    labels, weights = forecaster.ahead(x, 1.0), 0.5 ** np.arange(7)
+    labels, weights = forecaster.forward_labels(x, 1.0), 0.5 ** np.arange(7)
     assert_allclose(labels[5], np.average(x[7:14], axis=0, weights=weights))
     assert np.isfinite(labels[:22]).all() and np.isnan(labels[22:]).all()
 
@@ -150,7 +152,7 @@ def test_the_pooled_regression_finds_coefficients_and_shared_risk_and_shrinks_no
         y = np.einsum("df,dfs->ds", payoffs, x) + rng.normal(size=(days, stocks))
         products = np.einsum("dfs,ds->df", x, y)
         sums = np.full(days, stocks), x @ x.transpose(0, 2, 1), products, products
-        return forecaster.pooled(*sums), products.sum(0) / (days * stocks)
+        return forecaster.pooled_regression(*sums), products.sum(0) / (days * stocks)
 
     (coefficients, risks, _), _ = fit(1500, 400, np.array([-0.03, 0.02]), np.array([0, 0.1]))
     assert_allclose(coefficients, [-0.03, 0.02], atol=0.01)  # three standard errors
@@ -165,7 +167,9 @@ def problem(seed, stocks=6):
     low, high = np.full(stocks, -float(rng.integers(2))), np.ones(stocks)
     low[0] = high[0] = held[0]  # suspended
     risk = rng.uniform(0.5, 2, stocks), rng.normal(size=(stocks, 2)) * [10, 1]
-    return Problem(rng.normal(size=stocks), *risk, held, low, high, *rng.uniform(0, 0.4, 2))
+    return PortfolioProblem(
+        rng.normal(size=stocks), *risk, held, low, high, *rng.uniform(0, 0.4, 2)
+    )
 
 
 def utility(p, w):

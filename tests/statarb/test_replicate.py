@@ -9,8 +9,8 @@ from relval import statarb
 from relval.data import read_prices, simple_returns
 from relval.errors import DataError
 from relval.simulation import stocks
-from relval.statarb.protocol import World
-from relval.statarb.replication import HONEST, LEAKY
+from relval.statarb.commands.paper_protocol import PaperMarket
+from relval.statarb.commands.replicate import HONEST, LEAKY
 
 NOTHING = stocks.prices(days=1400, no_edge=True)
 
@@ -50,7 +50,7 @@ def test_only_block_scaling_lets_later_prices_change_a_day(result):
 
 def test_the_random_walks_keep_the_sizes_correlations_and_gaps_of_the_prices():
     closes = read_prices(stocks.prices(days=300, assets=6, gaps=0.5))[0].closes
-    walks = World(closes, np.ones(300)).as_random_walks(0)
+    walks = PaperMarket(closes, np.ones(300)).as_random_walks(0)
     assert_allclose(simple_returns(walks.closes), simple_returns(closes) * walks.market[:, None])
     assert abs(walks.market.mean()) < 0.2
 
@@ -60,7 +60,7 @@ def test_the_command_uses_the_papers_network_and_saves_no_model(cli):
     done = cli("statarb", "replicate", "prices.csv", "--targets", 2, "--jobs", 1, "--out", "paper")
     assert "2 targets have stacked twins" in done.out and "0.378" in done.out
     refused = cli("predict", "paper", "prices.csv", "--out", "orders.csv")
-    assert refused.status == 2 and "holds no statarb model" in refused.err
+    assert refused.status == 2 and "holds no model" in refused.err
 
 
 def test_too_few_days_are_refused():

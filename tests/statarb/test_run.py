@@ -19,7 +19,7 @@ from relval.statarb.markets import terms_of
 from relval.statarb.settings import MODELS, RunSettings
 from relval.statarb.study import STUDY
 from relval.trading import settle_steps
-from relval.walkforward import each
+from relval.walkforward import parallel_map
 
 PRICES = stocks.prices(days=450, assets=12, groups=2, gaps=0.4)
 SMALL = {"window": 200, "epochs": 2, "jobs": 1}
@@ -87,7 +87,7 @@ def test_a_block_equals_its_days_and_the_model_agrees_with_the_ledger(name):
         price_limit=0.02, lot=10, market="cn" if "level" in name else None, **SMALL
     )
     fit, past = STUDY.build(name, options).fit, prices.past(0, 300)
-    [fitted], state, days = each(fit, past, [0], options, description="Fitting"), None, []
+    [fitted], state, days = parallel_map(fit, past, [0], options, description="Fitting"), None, []
     for day in range(300, 400):
         output, state = fitted.step(state, prices.now(day, day + 1))
         days.append(output)

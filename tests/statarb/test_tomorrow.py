@@ -90,7 +90,7 @@ def test_orders_are_sized_for_the_capital_given(cli, folder):
 def test_a_run_of_format_1_still_opens_and_predicts():
     home = Path(__file__).parent / "format_1"
     run, expected = relval.load(home / "run"), pl.read_csv(home / "orders.csv")
-    assert run.summary["format"] == 1 and run.table("returns").height
+    assert run.summary()["format"] == 1 and run.table("returns").height
     for (model,), rows in expected.partition_by("model", as_dict=True).items():
         orders = run.predict(home / "prices.csv", model=model)
         assert dict(orders["asset", "exact_target"].rows()) == pytest.approx(

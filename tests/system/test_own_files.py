@@ -49,7 +49,7 @@ def test_overwriting_a_run_keeps_the_input_the_notes_and_a_nested_run(run):
     }
     assert "--overwrite" in run("a", data="a/prices.csv").err
     assert run("a", "--overwrite", "--entry", 1, data="a/prices.csv").status == 0
-    assert unchanged(mine) and relval.load("a").summary["settings"]["entry"] == 1
+    assert unchanged(mine) and relval.load("a").summary()["settings"]["entry"] == 1
 
 
 def test_a_run_of_format_1_is_overwritten_likewise(run):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from relval.api.saved import load
+from relval.api.run_folders import load
 from relval.data import Source, read_table
-from relval.engine import audit_run, blaming, load_object
+from relval.engine import audit_run, load_object, user_code_errors
 from relval.errors import SettingsError
 from relval.leaks import LeakReport, find_leaks
 
@@ -32,6 +32,14 @@ def audit(
     frame : what the function takes. By default pandas, unless its file imports only polars.
     cuts : at how many times to cut the future.
     models, features : a run's own code, passed again as for `relval.load`.
+
+    Examples
+    --------
+    >>> import relval, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = relval.demo("pairs", out=folder)
+    ...     audit(f"{folder}/pairs", cuts=1).finding
+    'no leak'
     """
     if Path(subject).is_dir() or ".py" not in str(subject):
         return audit_run(load(subject, models=models, features=features), data, cuts=cuts or 3)
@@ -47,7 +55,7 @@ def audit(
         table = pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in table})
 
     def blamed(rows: Any) -> Any:
-        with blaming(name):
+        with user_code_errors(name):
             return function(rows)
 
     return find_leaks(blamed, table, time=time, cuts=cuts)

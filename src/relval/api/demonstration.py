@@ -5,9 +5,9 @@ from pathlib import Path
 
 from relval.api.studies import STUDIES, study_named
 from relval.engine import Result, run_study
-from relval.settings import Workers
+from relval.settings import WorkerSettings
 from relval.store import resolved, write_table
-from relval.walkforward import each
+from relval.walkforward import parallel_map
 
 
 def demo(
@@ -21,12 +21,28 @@ def demo(
 
     Each run goes to ``out/NAME``, beside its data in ``out/NAME.parquet``. By default `out` is the
     first free one of ``runs/demo``, ``runs/demo-2`` and so on.
+
+    Parameters
+    ----------
+    study : ``pairs``, ``statarb``, ``options`` or ``auction``; all by default.
+    out : the folder for the runs.
+    seed : of the data and the models.
+    jobs : how many cores to use; all by default.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     demo("pairs", out=folder)["pairs"].verdict.finding
+    'edge'
     """
     names = (Path("runs") / ("demo" if n == 1 else f"demo-{n}") for n in itertools.count(1))
     folder = Path(out) if out else next(name for name in names if not name.exists())
     chosen = [study] if study else list(STUDIES)
-    shared, workers = (resolved(folder), seed, jobs), Workers(jobs=jobs)
-    results = each(_demo, shared, chosen, workers, description="Studies", backend="processes")
+    shared, workers = (resolved(folder), seed, jobs), WorkerSettings(jobs=jobs)
+    results = parallel_map(
+        _demo, shared, chosen, workers, description="Studies", backend="processes"
+    )
     return dict(zip(chosen, results, strict=True))
 
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from relval.auction import loops
-from relval.data import sealed
+from relval.auction import kernels
+from relval.data import read_only_copy
 from relval.errors import SettingsError, suggest
 from relval.store import storable
 
@@ -24,7 +24,7 @@ PRICES = ("reference_price", "far_price", "near_price", "ask_price", "bid_price"
 SIZES = ("matched_size", "bid_size", "ask_size", "imbalance_size")
 FIELDS = (*PRICES, *SIZES, "imbalance_buy_sell_flag")
 
-_SECONDS = sealed(np.arange(TICKS, dtype=float)[:, None] * TICK_SECONDS)
+_SECONDS = read_only_copy(np.arange(TICKS, dtype=float)[:, None] * TICK_SECONDS)
 
 
 @storable("auction.ByStock")
@@ -116,25 +116,25 @@ class Day:
         """The mean and the sample SD of the last so many ticks; blank if any of them is."""
         if ticks < 1:
             raise SettingsError(f"A rolling window needs at least 1 tick, not {ticks}.")
-        return loops.window_moments(self.grid(values), ticks)
+        return kernels.window_moments(self.grid(values), ticks)
 
     def running_mean(self, values: np.ndarray, *, by_phase: bool = False) -> np.ndarray:
         """The mean so far today, or so far in this phase, skipping blanks."""
         restart = (self.seconds_in_bucket == PHASES).any(axis=1) & by_phase
-        return loops.running_mean(self.grid(values), restart)
+        return kernels.running_mean(self.grid(values), restart)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean across the stocks at each tick, as (ticks, 1)."""
-        return loops.weighted_mean(self._listed(values), np.ones(len(self.stock_id)))
+        return kernels.weighted_mean(self._listed(values), np.ones(len(self.stock_id)))
 
     def index(self, values: np.ndarray) -> np.ndarray:
         """As `mean`, with the index weights. All blank where the weights aren't known."""
         weight = np.zeros(len(self.stock_id)) if self.weight is None else self.weight
-        return loops.weighted_mean(self._listed(values), weight)
+        return kernels.weighted_mean(self._listed(values), weight)
 
     def rank(self, values: np.ndarray) -> np.ndarray:
         """Each stock's place among the stocks at its tick, between 0 and 1."""
-        return loops.ranks(self._listed(values))
+        return kernels.ranks(self._listed(values))
 
     def _apart(self, values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The later values, those so many ticks before them, and a grid that starts blank."""

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from relval.auction import loops
+from relval.auction import kernels
 from relval.auction.day import BP, HORIZON, ByStock, Day
-from relval.auction.tape import labelled
+from relval.auction.history import days_with_targets
 from relval.errors import DataError
 
 WHOLE = 0.9
@@ -79,7 +79,7 @@ def estimate(days: Sequence[Day], method: str = "null") -> WeightFit:
     of the (ticks, stocks) matrix of targets, scaled to sum to 1. ``"regression"``: the index's
     return, which is a stock's return less its target, on the stocks' returns.
     """
-    days = labelled(days)
+    days = days_with_targets(days)
     if not days:
         return WeightFit(method=method, stocks=0, ticks=0, problem="the rows have no targets")
     stocks = np.unique(np.concatenate([_traded(day) for day in days]))
@@ -120,7 +120,7 @@ def neutralised(forecasts: np.ndarray, stocks: np.ndarray, weights: ByStock) -> 
     weight = weights.of(stocks)
     held = np.where(np.isnan(forecasts) | np.isnan(weight), 0, weight).sum(axis=1, keepdims=True)
     whole = held >= WHOLE * weights.values.sum()
-    return forecasts - np.where(whole, loops.weighted_mean(forecasts, weight), 0)
+    return forecasts - np.where(whole, kernels.weighted_mean(forecasts, weight), 0)
 
 
 def _traded(day: Day) -> np.ndarray:
@@ -184,7 +184,7 @@ def _regression(days: Sequence[Day], stocks: np.ndarray) -> tuple[np.ndarray, np
     def block(day: Day, rows: np.ndarray) -> np.ndarray:
         returns = day.ret(day.wap, HORIZON)[HORIZON:] * BP
         implied = returns - day["target"][:-HORIZON]
-        index = loops.weighted_mean(implied, np.ones(len(day.stock_id)))
+        index = kernels.weighted_mean(implied, np.ones(len(day.stock_id)))
         table = np.hstack([np.nan_to_num(ByStock(day.stock_id, returns).of(stocks)), index])
         return table[rows[:-HORIZON] & ~np.isnan(index[:, 0])]
 

@@ -8,16 +8,17 @@ from relval.settings import (
     Assets,
     Count,
     Days,
-    Destination,
     FileOptions,
     Names,
+    OutputSettings,
+    PositiveShare,
     Range,
-    Run,
     Settings,
-    Simulation,
+    SimulationSettings,
     Table,
+    WalkForwardSettings,
     Whole,
-    Workers,
+    WorkerSettings,
 )
 
 WRITEUP_GROUPS = (
@@ -28,7 +29,7 @@ HEADLINE_GROUPS = ("linear", "risk", "flow", "phase", "cross")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inputs(FileOptions):
+class InputSettings(FileOptions):
     """What features are made from, besides the rows."""
 
     weights: Path | Table | None = None
@@ -38,7 +39,7 @@ class Inputs(FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Boosting(Settings):
+class BoostingSettings(Settings):
     """The headline model. `notebook` is fixed, and takes none of these."""
 
     groups: Names = HEADLINE_GROUPS
@@ -47,7 +48,7 @@ class Boosting(Settings):
     """The most trees. Early stopping usually takes fewer."""
     leaves: Annotated[int, Range(2, 4096)] = 63
     """The most leaves in a tree."""
-    learning_rate: Annotated[float, Range(0, 1, strict=True)] = 0.06
+    learning_rate: PositiveShare = 0.06
     """How much of each tree is kept."""
     leaf_rows: Count = 200
     """The fewest rows in a leaf."""
@@ -56,7 +57,7 @@ class Boosting(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(Boosting, Inputs, Run):
+class RunSettings(BoostingSettings, InputSettings, WalkForwardSettings):
     """A study of forecasts, on one split or walking forward."""
 
     models: Names = ("lightgbm", "notebook", "imbalance")
@@ -68,11 +69,11 @@ class RunSettings(Boosting, Inputs, Run):
     weight_method: Literal["null", "regression"] = "null"
     """How each fold finds the index weights when --weights isn't given."""
 
-    tunable = frozenset({*Boosting.names(), "neutral", "weight_method"})
+    tunable = frozenset({*BoostingSettings.names(), "neutral", "weight_method"})
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReplicateSettings(FileOptions, Workers, Destination):
+class ReplicateSettings(FileOptions, WorkerSettings, OutputSettings):
     """The write-up's own path."""
 
     split_day: Whole | None = None
@@ -82,7 +83,7 @@ class ReplicateSettings(FileOptions, Workers, Destination):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeatureSettings(Inputs, Workers):
+class FeatureSettings(InputSettings, WorkerSettings):
     """A table of features."""
 
     groups: Names = ("all",)
@@ -98,7 +99,7 @@ class WeightSettings(FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AblateSettings(Boosting, Inputs, Workers, Destination):
+class AblateSettings(BoostingSettings, InputSettings, WorkerSettings, OutputSettings):
     """What each feature group adds."""
 
     most_rows: Annotated[int, Range(1000)] = 400_000
@@ -140,7 +141,7 @@ class ReplaySettings(LiveSettings, FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuctionSimulation(Simulation):
+class AuctionSimulation(SimulationSettings):
     """Simulated closing auctions."""
 
     days: Days = 200

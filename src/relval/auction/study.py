@@ -4,30 +4,31 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from relval.auction.assessment import assess
+from relval.auction.commands.simulate import simulate
 from relval.auction.day import TICK_SECONDS, ByStock
-from relval.auction.live import Live
-from relval.auction.models import MODELS, AuctionModel
-from relval.auction.reading import read_tape, require_targets
-from relval.auction.recipe import chosen_groups
-from relval.auction.settings import Boosting, RunSettings
-from relval.auction.simulator import simulate
-from relval.auction.tape import Tape
-from relval.auction.ticks import row_ids
-from relval.data import Origin, Source
-from relval.engine import DecisionTable, Latest, Outlook, Result, Study, run_study
-from relval.errors import DataError, listed
+from relval.auction.feature_groups.feature_set import chosen_groups
+from relval.auction.history import AuctionData
+from relval.auction.live.session import Live
+from relval.auction.live.ticks import row_ids
+from relval.auction.models.model import MODELS, AuctionModel
+from relval.auction.reading import read_auction_data, require_targets
+from relval.auction.results import assess
+from relval.auction.settings import BoostingSettings, RunSettings
+from relval.data import Provenance, Source
+from relval.engine import DecisionTable, PredictContext, Prediction, Result, Study, run_study
+from relval.errors import DataError, join_names
+from relval.settings import with_settings
 from relval.store import storable
 from relval.store.trials import MarketSeries
 from relval.walkforward import Fold, Schedule
 
 
-def run(rows: Source, settings: RunSettings | None = None, /, **changes: Any) -> Result:
+@with_settings(RunSettings)
+def run(rows: Source, settings: RunSettings) -> Result:
     """Forecast each stock's next minute against the index, beside zero and the public notebook.
 
     By default one fit is scored on the last tenth of the days. The index weights, the stocks'
@@ -36,7 +37,6 @@ def run(rows: Source, settings: RunSettings | None = None, /, **changes: Any) ->
     Parameters
     ----------
     rows : files, or a pandas or polars frame, in the layout of the competition's train.csv.
-    settings, **changes : `RunSettings`, by their names.
 
     Returns
     -------
@@ -48,7 +48,7 @@ def run(rows: Source, settings: RunSettings | None = None, /, **changes: Any) ->
     >>> result.verdict.finding
     'edge'
     """
-    return run_study(STUDY, rows, RunSettings.of(settings, changes))
+    return run_study(STUDY, rows, settings)
 
 
 def last_tenth(days: int) -> int:
@@ -58,7 +58,7 @@ def last_tenth(days: int) -> int:
 
 @storable("auction.Memory")
 @dataclass(frozen=True)
-class Memory:
+class AuctionMemory:
     """What a run keeps of its data: its last day's targets, and any weights that it was given."""
 
     earlier: dict[int, ByStock]
@@ -66,23 +66,25 @@ class Memory:
     stocks: np.ndarray
 
 
-def _read(source: Source, settings: RunSettings) -> tuple[Tape, Origin]:
-    tape, origin = read_tape(source, settings)
-    chosen_groups(settings.groups, tape.custom)  # a wrong name is refused before any fit
-    return tape, origin
+def _read(source: Source, settings: RunSettings) -> tuple[AuctionData, Provenance]:
+    history, provenance = read_auction_data(source, settings)
+    chosen_groups(settings.groups, history.user_groups)  # a wrong name is refused before any fit
+    return history, provenance
 
 
-def _start(tape: Tape, settings: RunSettings) -> int:
-    require_targets(tape)
-    if len(tape.times) < 2:
+def _start(history: AuctionData, settings: RunSettings) -> int:
+    require_targets(history)
+    if len(history.times) < 2:
         raise DataError(
-            f"The rows hold one day, {tape.times[0]}. A run needs at least two: "
+            f"The rows hold one day, {history.times[0]}. A run needs at least two: "
             "one to learn from, and a later one to score."
         )
-    return last_tenth(len(tape.times))
+    return last_tenth(len(history.times))
 
 
-def _score(past: Tape, fold: Fold, outputs: Sequence[ByStock], settings: RunSettings) -> float:
+def _score(
+    past: AuctionData, fold: Fold, outputs: Sequence[ByStock], settings: RunSettings
+) -> float:
     days = past.days[fold.first : fold.stop]
     errors = np.concatenate(
         [(made.values - day["target"]).ravel() for made, day in zip(outputs, days, strict=True)]
@@ -91,41 +93,44 @@ def _score(past: Tape, fold: Fold, outputs: Sequence[ByStock], settings: RunSett
     return -float(np.abs(errors).mean()) if len(errors) else math.nan
 
 
-def _remember(tape: Tape) -> Memory:
-    last = int(tape.times[-1])
-    targets = tape.targets_of(last)
-    return Memory({last: targets} if targets else {}, tape.weights, np.unique(tape["stock_id"]))
+def _remember(history: AuctionData) -> AuctionMemory:
+    last = int(history.times[-1])
+    targets = history.targets_of(last)
+    return AuctionMemory(
+        {last: targets} if targets else {}, history.weights, np.unique(history["stock_id"])
+    )
 
 
-def _align(memory: Memory, tape: Tape) -> tuple[Tape, list[str]]:
-    today = tape["stock_id"][tape.bounds[-2] :]
+def _align(memory: AuctionMemory, history: AuctionData) -> tuple[AuctionData, list[str]]:
+    today = history["stock_id"][history.bounds[-2] :]
     new = np.setdiff1d(today, memory.stocks)
-    notes = [f"These stocks are new since the run: {listed(new)}."] if len(new) else []
-    return replace(tape, earlier=memory.earlier), notes
+    notes = [f"These stocks are new since the run: {join_names(new)}."] if len(new) else []
+    return replace(history, earlier=memory.earlier), notes
 
 
-def _market_series(tape: Tape) -> MarketSeries:
+def _market_series(history: AuctionData) -> MarketSeries:
     """Each stock's target at each day's first tick."""
     ticks = [
-        tape["seconds_in_bucket"][start:stop] for start, stop in itertools.pairwise(tape.bounds)
+        history["seconds_in_bucket"][start:stop]
+        for start, stop in itertools.pairwise(history.bounds)
     ]
     sizes = [np.searchsorted(each, each[0], side="right") for each in ticks]
     rows = np.concatenate(
-        [np.arange(n) + start for n, start in zip(sizes, tape.bounds, strict=False)]
+        [np.arange(n) + start for n, start in zip(sizes, history.bounds, strict=False)]
     )
-    stocks, column = np.unique(tape["stock_id"][rows], return_inverse=True)
+    stocks, column = np.unique(history["stock_id"][rows], return_inverse=True)
     levels = np.full((len(sizes), len(stocks)), np.nan)
-    levels[np.repeat(np.arange(len(sizes)), sizes), column] = tape["target"][rows]
-    return MarketSeries(tape.times, levels)
+    levels[np.repeat(np.arange(len(sizes)), sizes), column] = history["target"][rows]
+    return MarketSeries(history.times, levels)
 
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
-    trees = Boosting.names() - {"groups", "most_rows"}
-    fixed = Boosting.names() | {"neutral"}
+    trees = BoostingSettings.names() - {"groups", "most_rows"}
+    fixed = BoostingSettings.names() | {"neutral"}
     return {"lightgbm": set(), "regressor": trees, "imbalance": fixed | {"seed"}}.get(model, fixed)
 
 
-def _present(latest: Latest[Tape, RunSettings]) -> Outlook:
+def _predict_output(latest: PredictContext[AuctionData, RunSettings]) -> Prediction:
     """The newest day's forecasts."""
     made, date = latest.output, int(latest.history.times[-1])
     ticks, places = np.nonzero(~np.isnan(made.values))
@@ -142,10 +147,10 @@ def _present(latest: Latest[Tape, RunSettings]) -> Outlook:
         notes.append(
             f"These are day {date}'s forecasts. `relval auction replay` gives every day's."
         )
-    return Outlook(table.insert_column(3, row_ids()), notes)
+    return Prediction(table.insert_column(3, row_ids()), notes)
 
 
-STUDY: Study[Tape, RunSettings] = Study(
+STUDY: Study[AuctionData, RunSettings] = Study(
     name="auction",
     settings=RunSettings,
     models=MODELS,
@@ -157,7 +162,7 @@ STUDY: Study[Tape, RunSettings] = Study(
     adapt=AuctionModel,
     assess=assess,
     score=_score,
-    present=_present,
+    predict_output=_predict_output,
     simulate=lambda seed, no_edge: simulate(days=200, assets=4, seed=seed, no_edge=no_edge),
     start=_start,
     decisions=(
@@ -165,7 +170,7 @@ STUDY: Study[Tape, RunSettings] = Study(
     ),
     market_series=_market_series,
     unused=_unused,
-    restore=lambda memory, tape: replace(tape, weights=tape.weights or memory.weights),
+    restore=lambda memory, history: replace(history, weights=history.weights or memory.weights),
     remember=_remember,
     align=_align,
     live=Live,

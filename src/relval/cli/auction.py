@@ -15,7 +15,7 @@ from relval.auction.settings import (
     RunSettings,
     WeightSettings,
 )
-from relval.cli.flags import Flat, Json, TableOutput, with_folder
+from relval.cli.flags import Json, TableOutput, with_flags, with_folder
 from relval.cli.output import say, show_result, show_table
 from relval.cli.simulate import Out, Overwrite, write_simulation
 
@@ -30,7 +30,8 @@ Files = Annotated[
 
 
 @app.command
-def run(*rows: Files, settings: Flat[RunSettings] = RunSettings(), json: Json = False) -> None:
+@with_flags
+def run(*rows: Files, settings: RunSettings, json: Json = False) -> None:
     """Forecast each stock's next minute, beside zero and the public notebook.
 
     Example: `relval auction run train.csv --out runs/close --refit-every 20`
@@ -39,9 +40,8 @@ def run(*rows: Files, settings: Flat[RunSettings] = RunSettings(), json: Json = 
 
 
 @app.command
-def replicate(
-    *rows: Files, settings: Flat[ReplicateSettings] = ReplicateSettings(), json: Json = False
-) -> None:
+@with_flags
+def replicate(*rows: Files, settings: ReplicateSettings, json: Json = False) -> None:
     """Follow the write-up: its features, weights by regression, and a split after day 435.
 
     Example: `relval auction replicate train.csv --out runs/write-up`
@@ -50,10 +50,11 @@ def replicate(
 
 
 @app.command
+@with_flags
 def features(
     *rows: Files,
-    settings: Flat[FeatureSettings] = FeatureSettings(),
-    output: Flat[TableOutput] = TableOutput(),
+    settings: FeatureSettings,
+    output: TableOutput,
 ) -> None:
     """Compute the features, each from its own tick and earlier ones.
 
@@ -70,10 +71,11 @@ def features(
 
 
 @app.command
+@with_flags
 def weights(
     *rows: Files,
-    settings: Flat[WeightSettings] = WeightSettings(),
-    output: Flat[TableOutput] = TableOutput(),
+    settings: WeightSettings,
+    output: TableOutput,
 ) -> None:
     """Find the index weights from the targets.
 
@@ -90,9 +92,8 @@ def weights(
 
 
 @app.command
-def ablate(
-    *rows: Files, settings: Flat[AblateSettings] = AblateSettings(), json: Json = False
-) -> None:
+@with_flags
+def ablate(*rows: Files, settings: AblateSettings, json: Json = False) -> None:
     """Measure what each feature group adds on validation days, and find duplicate columns.
 
     Example: `relval auction ablate train.csv --features mine.py --test lean --sample 100`
@@ -101,13 +102,14 @@ def ablate(
 
 
 @app.command
+@with_flags
 def replay(
     run: Annotated[Path, Parameter(help="A finished run's folder.")],
     rows: Annotated[Path, Parameter(help="The ticks, as in test.csv.")],
     /,
     *,
-    settings: Flat[ReplaySettings] = ReplaySettings(),
-    output: Flat[TableOutput] = TableOutput(),
+    settings: ReplaySettings,
+    output: TableOutput,
 ) -> None:
     """Feed a saved model tick by tick, and write its answers as a submission.
 
@@ -116,10 +118,11 @@ def replay(
     show_table(lambda: auction.replay(run, rows, settings), output, most=5)
 
 
+@with_flags
 def simulate(
     *,
     out: Out,
-    settings: Flat[AuctionSimulation] = AuctionSimulation(),
+    settings: AuctionSimulation,
     overwrite: Overwrite = False,
 ) -> None:
     """Auction rows in the layout of train.csv, with a planted signal whose best forecast is known.

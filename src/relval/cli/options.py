@@ -6,13 +6,13 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from relval import options
-from relval.cli.flags import Flat, Json, TableOutput, with_folder
+from relval.cli.flags import Json, TableOutput, with_flags, with_folder
 from relval.cli.output import show_result, show_table, show_values
 from relval.cli.simulate import Out, Overwrite, write_simulation
 from relval.options.settings import (
     CalibrateSettings,
     ChainSimulation,
-    Contract,
+    PriceSettings,
     ReplicateSettings,
     RunSettings,
     ScreenSettings,
@@ -24,9 +24,8 @@ Quotes = Annotated[Path, Parameter(help="Option quotes: a row for each date and 
 
 
 @app.command
-def run(
-    quotes: Quotes, /, *, settings: Flat[RunSettings] = RunSettings(), json: Json = False
-) -> None:
+@with_flags
+def run(quotes: Quotes, /, *, settings: RunSettings, json: Json = False) -> None:
     """Price each day's options from earlier quotes, beside yesterday's implied volatility.
 
     Example: `relval options run quotes.csv --out runs/first --horizon 2`
@@ -35,11 +34,12 @@ def run(
 
 
 @app.command
+@with_flags
 def replicate(
     quotes: Quotes,
     /,
     *,
-    settings: Flat[ReplicateSettings] = ReplicateSettings(),
+    settings: ReplicateSettings,
     json: Json = False,
 ) -> None:
     """Run the paper's nine models, with its tables, beside its figures.
@@ -50,12 +50,13 @@ def replicate(
 
 
 @app.command
+@with_flags
 def screen(
     quotes: Quotes,
     /,
     *,
-    settings: Flat[ScreenSettings] = ScreenSettings(),
-    output: Flat[TableOutput] = TableOutput(),
+    settings: ScreenSettings,
+    output: TableOutput,
 ) -> None:
     """Rank one snapshot's richest and cheapest contracts, with implied volatility and Greeks.
 
@@ -65,11 +66,12 @@ def screen(
 
 
 @app.command
+@with_flags
 def calibrate(
     quotes: Quotes,
     /,
     *,
-    settings: Flat[CalibrateSettings] = CalibrateSettings(),
+    settings: CalibrateSettings,
     json: Json = False,
 ) -> None:
     """Fit Heston or Black-Scholes to a day or a window, and draw the fit over the quotes.
@@ -80,7 +82,8 @@ def calibrate(
 
 
 @app.command
-def price(*, contract: Flat[Contract], json: Json = False) -> None:
+@with_flags
+def price(*, contract: PriceSettings, json: Json = False) -> None:
     """Value one European option, with its implied volatility and Greeks.
 
     Example: `relval options price --spot 100 --strike 105 --days 30 --rate 0.03 --vol 0.2`
@@ -88,9 +91,8 @@ def price(*, contract: Flat[Contract], json: Json = False) -> None:
     show_values(options.price(contract).row(0, named=True), json=json)
 
 
-def simulate(
-    *, out: Out, settings: Flat[ChainSimulation] = ChainSimulation(), overwrite: Overwrite = False
-) -> None:
+@with_flags
+def simulate(*, out: Out, settings: ChainSimulation, overwrite: Overwrite = False) -> None:
     """Daily calls and puts from Heston's model, with noisy quotes.
 
     Example: `relval simulate options --out quotes.csv --days 250`

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from relval.engine import Result
-    from relval.report import View
+    from relval.report import ReportTable
 
 SHORT = 20
 
@@ -38,7 +38,7 @@ def show_table(
     compute: Callable[[], "pl.DataFrame"], output: TableOutput, *, most: int = SHORT
 ) -> None:
     """Compute a table; print its first rows or its JSON, and write it if asked."""
-    from relval.report import View
+    from relval.report import ReportTable
     from relval.store import table_output
 
     with table_output(output.out, overwrite=output.overwrite) as write, working():
@@ -47,21 +47,21 @@ def show_table(
     if output.json:
         print(frame.write_json())
     elif most:
-        print_view(View("", "", frame), most)
+        print_view(ReportTable("", "", frame), most)
     if output.out:
         say(f"Wrote {frame.height:,} rows to {output.out}.", stderr=output.json)
 
 
 def show_values(values: Mapping[str, Any], *, json: bool) -> None:
     """Print named values, one to a line."""
-    from relval.report import label, spell
+    from relval.report import format_value, label
 
     if json:
         print_json(values)
         return
     width = max(len(label(name)) for name in values)
     for name, value in values.items():
-        text = f"{value:.10g}" if isinstance(value, float) else spell(name, value)
+        text = f"{value:.10g}" if isinstance(value, float) else format_value(name, value)
         say(f"{label(name):<{width}}  {text}")
 
 
@@ -72,7 +72,7 @@ def print_json(value: Any) -> None:
     print(jsonlib.dumps(json_values(value), indent=2, ensure_ascii=False))
 
 
-def print_view(view: "View", most: int = SHORT) -> None:
+def print_view(view: "ReportTable", most: int = SHORT) -> None:
     """Print a table's first rows. No cell is ever cut short, however narrow the terminal."""
     from rich import box
     from rich.console import Console

@@ -3,18 +3,17 @@
 from cyclopts import App
 
 from relval import pairs
-from relval.cli.flags import Flat, Json, Prices, TableOutput, with_folder
+from relval.cli.flags import Json, Prices, TableOutput, with_flags, with_folder
 from relval.cli.output import show_result, show_table
 from relval.pairs.settings import BacktestSettings, ForecastSettings, RunSettings, ScanSettings
-from relval.settings import Destination
+from relval.settings import OutputSettings
 
 app = App(name="pairs", help="Pairs trading: a stock against a partner.")
 
 
 @app.command
-def run(
-    prices: Prices, /, *, settings: Flat[RunSettings] = RunSettings(), json: Json = False
-) -> None:
+@with_flags
+def run(prices: Prices, /, *, settings: RunSettings, json: Json = False) -> None:
     """Choose pairs and trade them, walking forward, after costs.
 
     Example: `relval pairs run prices.csv --out runs/first --fee-bps 10`
@@ -23,12 +22,13 @@ def run(
 
 
 @app.command
+@with_flags
 def scan(
     prices: Prices,
     /,
     *,
-    settings: Flat[ScanSettings] = ScanSettings(),
-    output: Flat[TableOutput] = TableOutput(),
+    settings: ScanSettings,
+    output: TableOutput,
 ) -> None:
     """Test every pair for cointegration, strongest first.
 
@@ -38,9 +38,8 @@ def scan(
 
 
 @app.command
-def forecast(
-    prices: Prices, /, *, settings: Flat[ForecastSettings] = ForecastSettings(), json: Json = False
-) -> None:
+@with_flags
+def forecast(prices: Prices, /, *, settings: ForecastSettings, json: Json = False) -> None:
     """Forecast one pair's spread with Ridge and AR(1), beside no change.
 
     Example: `relval pairs forecast prices.csv --pair KO PEP --out runs/ko-pep`
@@ -49,9 +48,8 @@ def forecast(
 
 
 @app.command
-def backtest(
-    prices: Prices, /, *, settings: Flat[BacktestSettings] = BacktestSettings(), json: Json = False
-) -> None:
+@with_flags
+def backtest(prices: Prices, /, *, settings: BacktestSettings, json: Json = False) -> None:
     """Fit one pair on the first rows, and trade it on the rest.
 
     Example: `relval pairs backtest prices.csv --pair KO PEP --train 250 --entry 2`
@@ -60,7 +58,8 @@ def backtest(
 
 
 @app.command
-def replicate(*, settings: Flat[Destination] = Destination(), json: Json = False) -> None:
+@with_flags
+def replicate(*, settings: OutputSettings, json: Json = False) -> None:
     """Rebuild the source chapter's forecast study from its seed, beside its figures.
 
     Example: `relval pairs replicate --out runs/chapter`

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from relval.cli.flags import Flat, TableOutput
+from relval.cli.flags import MACHINE, MAIN, TableOutput, with_flags
 from relval.cli.output import show_table
 from relval.simulation.settings import PriceSimulation
 
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 app = App(name="simulate", help="Make data whose truth is known.")
 
-Out = Annotated[Path, Parameter(help="The .csv or .parquet file to write.")]
-Overwrite = Annotated[bool, Parameter(help="Replace that file if it exists.")]
+Out = Annotated[Path, Parameter(help="The .csv or .parquet file to write.", group=MAIN)]
+Overwrite = Annotated[bool, Parameter(help="Replace that file if relval wrote it.", group=MACHINE)]
 
 
 def write_simulation(simulate: Callable[[], "pl.DataFrame"], out: Path, overwrite: bool) -> None:
@@ -25,9 +25,8 @@ def write_simulation(simulate: Callable[[], "pl.DataFrame"], out: Path, overwrit
 
 
 @app.command
-def prices(
-    *, out: Out, settings: Flat[PriceSimulation] = PriceSimulation(), overwrite: Overwrite = False
-) -> None:
+@with_flags
+def prices(*, out: Out, settings: PriceSimulation, overwrite: Overwrite = False) -> None:
     """Daily closes with planted groups and pairs, fat tails and clustered volatility.
 
     Example: `relval simulate prices --out prices.csv --days 2000 --half-life 10`

@@ -3,7 +3,7 @@
 from cyclopts import App
 
 from relval import statarb
-from relval.cli.flags import Flat, Json, Prices, with_folder
+from relval.cli.flags import Json, Prices, with_flags, with_folder
 from relval.cli.output import show_result
 from relval.statarb.settings import ReplicateSettings, RunSettings
 
@@ -11,9 +11,8 @@ app = App(name="statarb", help="Stat-arb: a stock against a twin built from the 
 
 
 @app.command
-def run(
-    prices: Prices, /, *, settings: Flat[RunSettings] = RunSettings(), json: Json = False
-) -> None:
+@with_flags
+def run(prices: Prices, /, *, settings: RunSettings, json: Json = False) -> None:
     """Give every stock a twin and trade the difference, walking forward, after costs.
 
     Twins: ridge, pca, autoencoder, stacked. Rules: learned, ou, level, trend, catchup.
@@ -24,11 +23,12 @@ def run(
 
 
 @app.command
+@with_flags
 def replicate(
     prices: Prices,
     /,
     *,
-    settings: Flat[ReplicateSettings] = ReplicateSettings(),
+    settings: ReplicateSettings,
     json: Json = False,
 ) -> None:
     """Run the paper's protocol with and without its two leaks, here and on random walks.

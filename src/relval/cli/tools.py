@@ -6,14 +6,16 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import relval
-from relval.cli.flags import Flat, Json, TableOutput
+from relval.cli.flags import MAIN, MODEL, Json, TableOutput, with_flags
 from relval.cli.output import print_json, print_view, say, show_values, working
-from relval.settings import Prediction, QuoteOptions
+from relval.settings import PredictSettings, QuoteOptions
 
 _RUNS = Path("runs")
 
-Models = Annotated[tuple[str, ...], Parameter(help="Your own models again, as FILE.py:NAME.")]
-Features = Annotated[Path | None, Parameter(help="Your own feature file again.")]
+Models = Annotated[
+    tuple[str, ...], Parameter(help="Your own models again, as FILE.py:NAME.", group=MODEL)
+]
+Features = Annotated[Path | None, Parameter(help="Your own feature file again.", group=MODEL)]
 
 
 def demo(
@@ -43,21 +45,22 @@ def demo(
         say(f"Report: {result.report}")
 
 
+@with_flags
 def inspect(
     *files: Annotated[
         Path, Parameter(help="Files, folders or globs, read as one table.", required=True)
     ],
     kind: Annotated[
-        Literal["prices", "options", "auction"], Parameter(help="What they hold.")
+        Literal["prices", "options", "auction"], Parameter(help="What they hold.", group=MAIN)
     ] = "prices",
-    options: Flat[QuoteOptions] = QuoteOptions(),
-    output: Flat[TableOutput] = TableOutput(),
+    options: QuoteOptions,
+    output: TableOutput,
 ) -> None:
     """Show how a file is understood: its layout, columns, dates, assets, gaps, and what is dropped.
 
     Example: `relval inspect closes.csv --kind prices --out clean.parquet`
     """
-    from relval.report import View
+    from relval.report import ReportTable
     from relval.store import table_output
 
     with table_output(output.out, overwrite=output.overwrite) as write, working():
@@ -67,38 +70,39 @@ def inspect(
         print_json(found.summary())
         return
     show_values(found.facts(), json=False)
-    print_view(View("", "", found.table[:, :12]), most=5)
-    for note in found.origin.remarks():
+    print_view(ReportTable("", "", found.table[:, :12]), most=5)
+    for note in found.provenance.remarks():
         say(f"Note: {note}")
 
 
+@with_flags
 def predict(
     run: Annotated[Path, Parameter(help="A finished run's folder.")],
     data: Annotated[Path, Parameter(help="Data up to the newest date.")],
     /,
     *,
-    options: Flat[Prediction] = Prediction(),
+    options: PredictSettings,
     models: Models = (),
     features: Features = None,
-    output: Flat[TableOutput] = TableOutput(),
+    output: TableOutput,
 ) -> None:
     """Tomorrow's orders, fair values or forecasts, from a saved run.
 
     Example: `relval predict runs/first prices.csv --holdings now.csv --out orders.csv`
     """
-    from relval.report import View
+    from relval.report import ReportTable
     from relval.store import table_output
 
     with table_output(output.out, overwrite=output.overwrite) as write, working():
         saved = relval.load(run, models=models, features=features)
-        outlook = saved.outlook(data, options)
-        write(outlook.table)
-    table, verdict = outlook.table.drop("verdict", strict=False), saved.summary["verdict"]
+        prediction = saved.prediction(data, options)
+        write(prediction.table)
+    table, verdict = prediction.table.drop("verdict", strict=False), saved.summary()["verdict"]
     if output.json:
-        print_json({"verdict": verdict, "notes": outlook.notes, "rows": table.to_dicts()})
+        print_json({"verdict": verdict, "notes": prediction.notes, "rows": table.to_dicts()})
         return
-    print_view(View("", "", table), most=40)
-    for note in outlook.notes:
+    print_view(ReportTable("", "", table), most=40)
+    for note in prediction.notes:
         say(f"Note: {note}")
     say(f"\nThe run's verdict: {verdict}", "bold")
 
@@ -124,7 +128,7 @@ def audit(
 
     Example: `relval audit features.py:build prices.csv --time date`
     """
-    from relval.report import View
+    from relval.report import ReportTable
 
     with working():
         found = relval.audit(
@@ -134,7 +138,7 @@ def audit(
         print_json(found.summary())
     else:
         if found.leaks:
-            print_view(View("", "", found.table()), most=100)
+            print_view(ReportTable("", "", found.table()), most=100)
         for note in found.notes:
             say(f"Note: {note}", "dim")
         say(f"\n{found.verdict}", "bold")
@@ -151,7 +155,7 @@ def runs(
 
     Example: `relval runs runs`
     """
-    from relval.report import View
+    from relval.report import ReportTable
 
     table = relval.runs(folder) if folder != _RUNS or folder.exists() else None
     if json:
@@ -160,6 +164,8 @@ def runs(
     if table is None or table.is_empty():
         say(f"There are no runs in {folder}.")
     else:
-        print_view(View("", "", table.drop("verdict", "fingerprint", "scored")), most=table.height)
+        print_view(
+            ReportTable("", "", table.drop("verdict", "fingerprint", "scored")), most=table.height
+        )
     if (record := relval.trials()).height:
-        print_view(View("Trials on record, by market", "", record), most=10)
+        print_view(ReportTable("Trials on record, by market", "", record), most=10)

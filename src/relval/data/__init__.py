@@ -1,5 +1,6 @@
 """Files and frames in, validated tables out."""
 
+from relval.data.auction import read_auction, read_revealed
 from relval.data.calendar import missing_times
 from relval.data.history import (
     History,
@@ -8,25 +9,47 @@ from relval.data.history import (
     forward_filled,
     is_known,
     plain_time,
-    sealed,
+    read_only_copy,
     simple_returns,
 )
-from relval.data.inputs import track_input, tracking_inputs
-from relval.data.jumps import JUMP, is_jump
-from relval.data.origin import Origin, fingerprint
-from relval.data.reading.auction import read_auction, read_revealed
-from relval.data.reading.holdings import read_holdings
-from relval.data.reading.loading import Source, reading_until
-from relval.data.reading.lookups import read_lookup
-from relval.data.reading.prices import read_prices
-from relval.data.reading.quotes import read_quotes
-from relval.data.reading.side_files import as_table, first_reading, matched_names, read_side_file
-from relval.data.reading.tables import read_table
+from relval.data.io.inputs import track_input, tracking_inputs
+from relval.data.io.loading import Source, reading_until
+from relval.data.prices.jumps import JUMP, is_jump
+from relval.data.prices.reader import read_prices
+from relval.data.provenance import Provenance, fingerprint
+from relval.data.quotes.reader import read_quotes
+from relval.data.side_files.holdings import read_holdings
+from relval.data.side_files.lookups import read_lookup
+from relval.data.side_files.reader import as_table, first_reading, matched_names, read_side_file
+from relval.data.tables import read_table
 
 __all__ = [
-    "JUMP", "History", "Origin", "Prices", "Rows", "Source", "as_table", "fingerprint",
-    "first_reading", "forward_filled", "is_jump", "is_known", "matched_names", "missing_times",
-    "plain_time", "read_auction", "read_holdings", "read_lookup", "read_prices", "read_quotes",
-    "read_revealed", "read_side_file", "read_table", "reading_until", "sealed", "simple_returns",
-    "track_input", "tracking_inputs",
+    "JUMP",
+    "History",
+    "Prices",
+    "Provenance",
+    "Rows",
+    "Source",
+    "as_table",
+    "fingerprint",
+    "first_reading",
+    "forward_filled",
+    "is_jump",
+    "is_known",
+    "matched_names",
+    "missing_times",
+    "plain_time",
+    "read_auction",
+    "read_holdings",
+    "read_lookup",
+    "read_only_copy",
+    "read_prices",
+    "read_quotes",
+    "read_revealed",
+    "read_side_file",
+    "read_table",
+    "reading_until",
+    "simple_returns",
+    "track_input",
+    "tracking_inputs",
 ]  # fmt: skip

@@ -26,7 +26,7 @@ class History(Protocol):
         """The values that move with time, by name."""
 
 
-def sealed(array: np.ndarray) -> np.ndarray:
+def read_only_copy(array: np.ndarray) -> np.ndarray:
     """Copy an array and lock it. A view would reach the future through its ``base``."""
     copy = np.array(array, order="C")
     copy.flags.writeable = False
@@ -98,7 +98,9 @@ class Prices:
         """These days, as a read-only copy."""
         names = ("times", "closes", "volume", "unadjusted", "stale")
         present = {name: array for name in names if (array := getattr(self, name)) is not None}
-        cut: dict[str, Any] = {name: sealed(array[start:stop]) for name, array in present.items()}
+        cut: dict[str, Any] = {
+            name: read_only_copy(array[start:stop]) for name, array in present.items()
+        }
         return replace(self, **cut)
 
     now = past  # a close is known on its own day: there are no labels to hide
@@ -130,9 +132,7 @@ class Rows:
     times : (steps,) the distinct times.
     bounds : (steps + 1,) the rows of ``times[i]`` are ``bounds[i]:bounds[i + 1]``.
     columns : arrays whose first axis is the row.
-    labels : the columns that `now` leaves out.
-    known : the column that says when each row's labels became known, where that is later than the
-        end of the row's own time. `past` purges by it.
+    labels : the columns that `now` leaves out. They are known once their own time is over.
     name : what the rows are about, such as an underlying, where the file says.
     """
 
@@ -140,13 +140,10 @@ class Rows:
     bounds: np.ndarray
     columns: Mapping[str, np.ndarray]
     labels: tuple[str, ...] = ()
-    known: str | None = None
     name: str = ""
 
     @classmethod
-    def from_frame(
-        cls, frame: pl.DataFrame, time: str, labels: Sequence[str], known: str | None = None
-    ) -> Self:
+    def from_frame(cls, frame: pl.DataFrame, time: str, labels: Sequence[str]) -> Self:
         """Take a table that is sorted by its `time` column."""
         columns = {
             column.name: column.to_numpy().astype(str)
@@ -155,7 +152,7 @@ class Rows:
             for column in frame
         }
         times, starts = np.unique(columns[time], return_index=True)
-        return cls(times, np.append(starts, frame.height), columns, tuple(labels), known)
+        return cls(times, np.append(starts, frame.height), columns, tuple(labels))
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -172,13 +169,8 @@ class Rows:
         return pl.DataFrame(dict(self.columns), nan_to_null=True)
 
     def past(self, start: int, stop: int) -> Self:
-        """The rows of these times whose labels are known by the last of them."""
-        past = self._cut(start, stop, hidden=())
-        if self.known is None:
-            return past
-        keep = is_known(past[self.known], past.times[-1])
-        columns = {name: sealed(column[keep]) for name, column in past.columns.items()}
-        return replace(past, bounds=np.append(0, keep.cumsum())[past.bounds], columns=columns)
+        """The rows of these times, with their labels."""
+        return self._cut(start, stop, hidden=())
 
     def now(self, start: int, stop: int) -> Self:
         """The rows of these times, without their labels."""
@@ -196,11 +188,11 @@ class Rows:
     def _cut(self, start: int, stop: int, hidden: tuple[str, ...]) -> Self:
         bounds = self.bounds[start : stop + 1]
         columns = {
-            name: sealed(column[bounds[0] : bounds[-1]])
+            name: read_only_copy(column[bounds[0] : bounds[-1]])
             for name, column in self.columns.items()
             if name not in hidden
         }
-        times = sealed(self.times[start:stop])
+        times = read_only_copy(self.times[start:stop])
         return replace(self, times=times, bounds=bounds - bounds[0], columns=columns)
 
 

@@ -1,38 +1,38 @@
 """The run of a study, from its data to a saved result. It knows studies only as a `Study`."""
 
-from relval.engine.custom import Custom, CustomFit
-from relval.engine.doubts import Doubt
-from relval.engine.reopened import SavedRun, open_run
-from relval.engine.rerun import audit_run
-from relval.engine.result import Result, deliver
+from relval.engine.anomalies import Anomaly
+from relval.engine.audit import audit_run
+from relval.engine.result import Result, compute_and_save
 from relval.engine.runner import run_study
-from relval.engine.saved import Saved
-from relval.engine.study import DecisionTable, Latest, Outlook, Study, Walked
+from relval.engine.saved_models import SavedModels
+from relval.engine.saved_run import SavedRun, open_run
+from relval.engine.study import DecisionTable, PredictContext, Prediction, Study, WalkForwardOutput
 from relval.engine.trials import trial_notes, variant_key
 from relval.engine.tuning import untuned
-from relval.engine.usercode import blaming, code_hash, load_file, load_object
+from relval.engine.user_code import code_hash, load_file, load_object, user_code_errors
+from relval.engine.user_model import UserFit, UserModel
 
 __all__ = [
-    "Custom",
-    "CustomFit",
+    "Anomaly",
     "DecisionTable",
-    "Doubt",
-    "Latest",
-    "Outlook",
+    "PredictContext",
+    "Prediction",
     "Result",
-    "Saved",
+    "SavedModels",
     "SavedRun",
     "Study",
-    "Walked",
+    "UserFit",
+    "UserModel",
+    "WalkForwardOutput",
     "audit_run",
-    "blaming",
     "code_hash",
-    "deliver",
+    "compute_and_save",
     "load_file",
     "load_object",
     "open_run",
     "run_study",
     "trial_notes",
     "untuned",
+    "user_code_errors",
     "variant_key",
 ]  # fmt: skip

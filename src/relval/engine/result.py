@@ -1,19 +1,21 @@
 """The frozen result that every study's command returns."""
 
+import html
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import polars as pl
 
-from relval.data import Origin, tracking_inputs
+from relval.data import Provenance, tracking_inputs
+from relval.errors import SettingsError, suggest
 from relval.evaluation import Verdict
-from relval.report import Figure, View, json_values, render
-from relval.settings import Destination, Run, Settings
+from relval.report import Figure, ReportTable, format_value, json_values, label, render, to_plotly
+from relval.settings import OutputSettings, Settings, WalkForwardSettings
 from relval.store import FORMAT, Workspace, workspace, write_model, write_summary
+from relval.version import __version__
 
 R = TypeVar("R", bound="Result")
 
@@ -35,7 +37,8 @@ class Result:
     comparisons : tests of models against baselines.
     notes : what a reader must know to trust the verdict.
     tables : tidy tables, each saved as ``NAME.parquet``, and also attributes: ``result.trades``.
-    details : further entries of the summary.
+    figures, views : the report's figures and tables. `figure` gives one to show or change.
+    details : further entries of the summary, and also attributes.
     saved : the models as they stand for the next day, for runs.
     inputs : the files that it was made from, which `save` never replaces.
     """
@@ -44,7 +47,7 @@ class Result:
     command: str
     title: str
     settings: Settings
-    origin: Origin
+    provenance: Provenance
     scored: tuple[Any, Any]
     headline: str
     models: Mapping[str, Mapping[str, Any]]
@@ -54,16 +57,78 @@ class Result:
     notes: Sequence[str] = ()
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     figures: Sequence[Figure] = ()
-    views: Sequence[View] = ()
+    views: Sequence[ReportTable] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     saved: Any = None
     inputs: frozenset[Path] = frozenset()
 
-    def __getattr__(self, name: str) -> pl.DataFrame:
-        tables = self.__dict__.get("tables", {})
-        if name not in tables:
-            raise AttributeError(f"This result has no {name!r}. Its tables are {list(tables)}.")
-        return tables[name]
+    def __getattr__(self, name: str) -> Any:
+        tables, details = (vars(self).get(each, {}) for each in ("tables", "details"))
+        if name in tables:
+            return tables[name]
+        if name in details:
+            return details[name]
+        raise AttributeError(f"This result has no {name!r}. Its tables are {list(tables)}.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the verdict, the highlights and the main figure."""
+        measures = self.models[self.headline]
+        tiles = " · ".join(
+            f"{label(name)} {format_value(name, measures.get(name))}" for name in self.highlights
+        )
+        text = f"<p><b>{html.escape(self.verdict.text)}</b></p><p>{html.escape(tiles)}</p>"
+        return text + (self.figure().to_html(full_html=False) if self.figures else "")
+
+    def figure(self, which: int | str = 0) -> Any:
+        """Return one of the report's figures, as a Plotly figure.
+
+        Parameters
+        ----------
+        which : its place in `figures`, or its title. By default, the main one.
+
+        Examples
+        --------
+        >>> from relval import pairs
+        >>> pairs.replicate().figure("The spread").layout.title.text
+        'The spread'
+        """
+        titles = [figure.title for figure in self.figures]
+        if which not in (*titles, *range(-len(titles), len(titles))):
+            raise SettingsError(f"There is no figure {which!r}. {suggest(str(which), titles)}")
+        return to_plotly(self.figures[titles.index(which) if isinstance(which, str) else which])
+
+    def table(self, name: str) -> pl.DataFrame:
+        """Return one of the `tables`, such as ``"returns"`` or ``"forecasts"``."""
+        if name not in self.tables:
+            raise SettingsError(f"There is no table {name!r}. {suggest(name, self.tables)}")
+        return self.tables[name]
+
+    def net_returns(self, model: str | None = None) -> Any:
+        """Return a strategy's returns after costs as a dated pandas Series, as quantstats takes.
+
+        Parameters
+        ----------
+        model : its name; the headline by default.
+
+        Examples
+        --------
+        >>> from relval import pairs
+        >>> from relval.simulation import stocks
+        >>> pairs.backtest(stocks.prices(assets=2)).net_returns().index[0]
+        Timestamp('2015-12-18 00:00:00')
+        """
+        import pandas
+
+        model = model or self.headline
+        if model not in self.models:
+            raise SettingsError(f"There is no model {model!r}. {suggest(model, self.models)}")
+        rows = self.table("returns").filter(model=model)
+        profit = rows["gross"] - rows["costs"]
+        index = pandas.Index(rows["date"].to_numpy(), name="date")
+        return pandas.Series((profit / (rows["equity"] - profit)).to_numpy(), index, name=model)
 
     def __repr__(self) -> str:
         return f"<relval {self.study} {self.command}: {self.verdict.text}>"
@@ -87,7 +152,7 @@ class Result:
         return json_values(
             {
                 "format": FORMAT,
-                "version": metadata.version("relval"),
+                "version": __version__,
                 "study": self.study,
                 "command": self.command,
                 "verdict": self.verdict.text,
@@ -97,25 +162,27 @@ class Result:
                 "scored": self.scored,
                 "models": self.models,
                 "comparisons": self.comparisons,
-                "notes": [*self.notes, *self.origin.remarks()],
+                "notes": [*self.notes, *self.provenance.remarks()],
                 **self.details,
                 "settings": self.settings.record(),
-                "data": self.origin.record(),
+                "data": self.provenance.record(),
             }
         )
 
-    def scoreboard(self, measures: Sequence[str] | None = None) -> View:
+    def scoreboard(self, measures: Sequence[str] | None = None) -> ReportTable:
         """One row for each model, with the given measures or all of them."""
         rows = [
             {"model": name} | {key: values.get(key) for key in measures or values}
             for name, values in self.models.items()
         ]
-        return View.of("Models", f"The headline is {self.headline}.", rows)
+        return ReportTable.of("Models", f"The headline is {self.headline}.", rows)
 
     def html(self) -> str:
         """The report."""
         kinds = itertools.groupby(self.comparisons, key=list)
-        tests = [View.of("Comparisons", _caption(columns), list(rows)) for columns, rows in kinds]
+        tests = [
+            ReportTable.of("Comparisons", _caption(columns), list(rows)) for columns, rows in kinds
+        ]
         return render(
             self.summary(),
             title=self.title,
@@ -155,13 +222,13 @@ def _caption(columns: Sequence[str]) -> str:
     return "A small p means a real difference."
 
 
-def deliver(destination: Destination, compute: Callable[[Workspace | None], R]) -> R:
+def compute_and_save(destination: OutputSettings, compute: Callable[[Workspace | None], R]) -> R:
     """Compute a result, and save it if asked. The folder is claimed before the work begins."""
     with tracking_inputs() as inputs:
         if destination.out is None:
             result = compute(None)
         else:
-            resume = isinstance(destination, Run) and destination.resume
+            resume = isinstance(destination, WalkForwardSettings) and destination.resume
             with workspace(destination.out, overwrite=destination.overwrite, resume=resume) as work:
                 result = compute(work)
                 work.publish(result.write)

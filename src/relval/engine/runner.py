@@ -3,45 +3,52 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from importlib import metadata
 from typing import Any
 
-from relval.data import History, Origin, Source
-from relval.engine.custom import restoring
-from relval.engine.lineup import Lineup
-from relval.engine.result import Result, deliver
-from relval.engine.saved import Saved
-from relval.engine.study import Study, Walked
+from relval.data import History, Provenance, Source
+from relval.engine.model_set import ModelSet
+from relval.engine.result import Result, compute_and_save
+from relval.engine.saved_models import SavedModels
+from relval.engine.study import Study, WalkForwardOutput
 from relval.engine.trials import count_trials, run_variants, scored_period
 from relval.engine.tuning import variants
-from relval.engine.usercode import code_files
+from relval.engine.user_code import code_files
+from relval.engine.user_model import restoring_user_models
 from relval.errors import DataError
-from relval.report import View
-from relval.settings import Run, Workers
+from relval.report import ReportTable
+from relval.settings import WalkForwardSettings, WorkerSettings
 from relval.store import Workspace
 from relval.store.trials import Trials
-from relval.walkforward import Effort, Schedule, Track, position, steady_blas, walk
+from relval.version import __version__
+from relval.walkforward import (
+    ModelOutputs,
+    ParallelConfig,
+    Schedule,
+    position,
+    single_threaded_blas,
+    walk,
+)
 
 
 def run_study(
-    study: Study[Any, Any], source: Source, settings: Run, *, recorded: bool = True
+    study: Study[Any, Any], source: Source, settings: WalkForwardSettings, *, recorded: bool = True
 ) -> Result:
     """Walk forward through `source`, and save the result if `settings` name a folder."""
-    lineup = Lineup.of(study, settings)
+    model_set = ModelSet.of(study, settings)
 
     def compute(work: Workspace | None) -> Result:
-        history, origin = study.read(source, settings)
-        return run_history(study, history, origin, settings, lineup, work, recorded=recorded)
+        history, provenance = study.read(source, settings)
+        return run_history(study, history, provenance, settings, model_set, work, recorded=recorded)
 
-    return deliver(settings, compute)
+    return compute_and_save(settings, compute)
 
 
 def run_history(
     study: Study[Any, Any],
     whole: History,
-    origin: Origin,
-    settings: Run,
-    lineup: Lineup,
+    provenance: Provenance,
+    settings: WalkForwardSettings,
+    model_set: ModelSet,
     work: Workspace | None = None,
     *,
     recorded: bool = False,
@@ -53,32 +60,34 @@ def run_history(
     """
     history, start = _scored_period(study, whole, settings)
     schedule = _schedule(study, settings)
-    customs = lineup.customs.items()
+    user_models = model_set.user_models.items()
     details: dict[str, Any] = {
         "baselines": list(study.baselines),
-        "code": {name: custom.hash for name, custom in customs} | code_files(settings),
-        "parameters": {name: custom.parameters for name, custom in customs if custom.parameters},
+        "code": {name: user_model.hash for name, user_model in user_models} | code_files(settings),
+        "parameters": {
+            name: user_model.parameters for name, user_model in user_models if user_model.parameters
+        },
     }
     if work:
         identity: dict[str, Any] = {
-            "the data": origin.fingerprint,
+            "the data": provenance.fingerprint,
             "your code": [details["code"], details["parameters"]],
         }
         identity |= {
-            f"the {name} file": file["fingerprint"] for name, file in origin.side_files.items()
+            f"the {name} file": file["fingerprint"] for name, file in provenance.side_files.items()
         }
-        work.begin(settings.record() | identity | {"relval": metadata.version("relval")})
-    with restoring(lineup.customs), steady_blas():
-        effort = effort_for(study, settings, lineup, work)
+        work.begin(settings.record() | identity | {"relval": __version__})
+    with restoring_user_models(model_set.user_models), single_threaded_blas():
+        parallel = parallel_config(study, settings, model_set, work)
         done = walk(
-            history, lineup.models, schedule, start=start, seed=settings.seed, effort=effort
+            history, model_set.models, schedule, start=start, seed=settings.seed, parallel=parallel
         )
         first, last = scored_period(history, done.folds[0].first)
         details["variants"] = keys = run_variants(
             study,
             settings,
-            lineup,
-            origin,
+            model_set,
+            provenance,
             start=first if _starts_late(study, history, settings, done.folds[0].first) else None,
             end=None if history is whole else last,
         )
@@ -86,21 +95,21 @@ def run_history(
         details["trials"], counted = max(len(keys), settings.trials or 1), list[str]()
         if recorded:
             folder = work.target.parent if work else None
-            details["trials"], counted = count_trials(study, whole, origin, own, folder)
+            details["trials"], counted = count_trials(study, whole, provenance, own, folder)
         tracks, choices = _untuned(done.tracks) if settings.tune else (done.tracks, {})
         result = study.assess(
-            Walked(
+            WalkForwardOutput(
                 study=study.name,
                 history=history,
-                origin=origin,
+                provenance=provenance,
                 settings=settings,
                 folds=done.folds,
                 tracks=tracks,
-                headline=lineup.headline,
+                headline=model_set.headline,
                 trials=details["trials"],
             )
         )
-    saved = Saved.of(history.times, schedule, study.remember(history), done.carries)
+    saved = SavedModels.of(history.times, schedule, study.remember(history), done.model_states)
     notes = [f"{name} can't be used by predict: {why}." for name, why in saved.unsaved.items()]
     if start is not None and start < done.folds[0].first:
         notes.append(f"Scoring starts at {result.scored[0]}, later than asked: fits need history.")
@@ -110,19 +119,22 @@ def run_history(
     return replace(result, saved=saved).adding(notes=[*notes, *counted], details=details)
 
 
-def effort_for(
-    study: Study[Any, Any], settings: Workers, lineup: Lineup, work: Workspace | None = None
-) -> Effort:
+def parallel_config(
+    study: Study[Any, Any],
+    settings: WorkerSettings,
+    model_set: ModelSet,
+    work: Workspace | None = None,
+) -> ParallelConfig:
     """How folds are fitted. A user's code may not be safe on threads, so it gets processes."""
-    return Effort(
-        workers=settings.only(Workers),
-        backend="processes" if lineup.customs else study.backend,
+    return ParallelConfig(
+        workers=settings.only(WorkerSettings),
+        backend="processes" if model_set.user_models else study.backend,
         checkpoints=work.folds if work else None,
     )
 
 
 def _scored_period(
-    study: Study[Any, Any], history: History, settings: Run
+    study: Study[Any, Any], history: History, settings: WalkForwardSettings
 ) -> tuple[History, int | None]:
     """The history up to ``--end``, and the position of ``--start``."""
     if settings.end is not None:
@@ -135,7 +147,9 @@ def _scored_period(
     return history, position(history.times, settings.start, "--start")
 
 
-def _starts_late(study: Study[Any, Any], history: History, settings: Run, first: int) -> bool:
+def _starts_late(
+    study: Study[Any, Any], history: History, settings: WalkForwardSettings, first: int
+) -> bool:
     """Whether ``--start`` moved the first position scored from where it would have been."""
     if settings.start is None:
         return False
@@ -147,27 +161,29 @@ def _starts_late(study: Study[Any, Any], history: History, settings: Run, first:
         return True
 
 
-def _schedule(study: Study[Any, Any], settings: Run) -> Schedule:
+def _schedule(study: Study[Any, Any], settings: WalkForwardSettings) -> Schedule:
     """The study's schedule, with the longest window that tuning may choose."""
     plans = [study.schedule(each) for each in variants(settings).values() or [settings]]
     return max(plans, key=lambda plan: plan.window)
 
 
-def _untuned(tracks: Mapping[str, Track]) -> tuple[dict[str, Track], dict[str, list[str]]]:
+def _untuned(
+    tracks: Mapping[str, ModelOutputs],
+) -> tuple[dict[str, ModelOutputs], dict[str, list[str]]]:
     """Split each fold's choice from the details that the study expects."""
     choices = {name: [choice for choice, _ in track.details] for name, track in tracks.items()}
     plain = {
-        name: Track(track.outputs, [details for _, details in track.details])
+        name: ModelOutputs(track.outputs, [details for _, details in track.details])
         for name, track in tracks.items()
     }
     return plain, choices
 
 
-def _choices_view(choices: Mapping[str, list[str]]) -> View:
+def _choices_view(choices: Mapping[str, list[str]]) -> ReportTable:
     rows = [
         {"model": name, "choice": choice, "folds": count}
         for name, made in choices.items()
         for choice, count in Counter(made).most_common()
     ]
     caption = "How often each variant won, on the last quarter of a fold's past."
-    return View.of("Tuned settings", caption, rows, printed=True)
+    return ReportTable.of("Tuned settings", caption, rows, printed=True)

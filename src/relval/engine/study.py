@@ -7,29 +7,29 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import polars as pl
 
-from relval.data import History, Origin, Source, plain_time
-from relval.engine.custom import Custom
-from relval.engine.doubts import Doubt
+from relval.data import History, Provenance, Source, plain_time
+from relval.engine.anomalies import Anomaly
 from relval.engine.result import Result
-from relval.engine.saved import Saved
-from relval.settings import Prediction, Run
+from relval.engine.saved_models import SavedModels
+from relval.engine.user_model import UserModel
+from relval.settings import PredictSettings, WalkForwardSettings
 from relval.store.trials import MarketSeries
-from relval.walkforward import Backend, Fitted, Fold, Model, Schedule, Track
+from relval.walkforward import Backend, Fitted, Fold, Model, ModelOutputs, Schedule
 
 H = TypeVar("H", bound=History)
-S = TypeVar("S", bound=Run)
+S = TypeVar("S", bound=WalkForwardSettings)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Walked(Generic[H, S]):
+class WalkForwardOutput(Generic[H, S]):
     """A finished walk, ready to be assessed. `history` ends on the last time scored."""
 
     study: str
     history: H
-    origin: Origin
+    provenance: Provenance
     settings: S
     folds: Sequence[Fold]
-    tracks: Mapping[str, Track]
+    tracks: Mapping[str, ModelOutputs]
     headline: str
     trials: int
 
@@ -46,7 +46,7 @@ class Walked(Generic[H, S]):
             "study": self.study,
             "command": "run",
             "settings": self.settings,
-            "origin": self.origin,
+            "provenance": self.provenance,
             "scored": (plain_time(first), plain_time(last)),
             "headline": self.headline,
         }
@@ -54,7 +54,7 @@ class Walked(Generic[H, S]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Latest(Generic[H, S]):
+class PredictContext(Generic[H, S]):
     """A saved model, stepped through whatever is new in the data given to ``predict``.
 
     Attributes
@@ -68,7 +68,7 @@ class Latest(Generic[H, S]):
 
     history: H
     settings: S
-    options: Prediction
+    options: PredictSettings
     first: int
     outputs: Sequence[Any]
     output: Any
@@ -79,7 +79,7 @@ class Latest(Generic[H, S]):
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Prediction:
     """Tomorrow's output, and what to know about it."""
 
     table: pl.DataFrame
@@ -127,7 +127,7 @@ class Study(Generic[H, S]):
     adapt : a user's model, wrapped so that its outputs are like the built-in ones.
     assess : the result of a walk.
     score : how good one model's outputs for one fold were; higher is better. It serves ``--tune``.
-    present : tomorrow's output.
+    predict_output : tomorrow's output.
     simulate : a table of data of this study's kind, from a seed and ``no_edge``. It is small enough
         for the default run to take seconds.
     decisions : the tables that an audit compares.
@@ -138,7 +138,7 @@ class Study(Generic[H, S]):
     remember : what to save of the history, so that `align` can check new data against it.
     align : new data in the terms of the saved model, with notes.
     restore : put back in a history what the run was given in Python, beside its data.
-    doubts : what looks wrong in aligned new data, given the saved run.
+    anomalies : what looks wrong in aligned new data, given the saved run.
     live : for a study with ticks, an object with ``step(tick, revealed)`` from a `SavedRun`.
     """
 
@@ -147,13 +147,13 @@ class Study(Generic[H, S]):
     models: tuple[str, ...]
     headline: str
     baselines: tuple[str, ...]
-    read: Callable[[Source, S], tuple[H, Origin]]
+    read: Callable[[Source, S], tuple[H, Provenance]]
     schedule: Callable[[S], Schedule]
     build: Callable[[str, S], Model]
-    adapt: Callable[[Custom, S], Model]
-    assess: Callable[[Walked[H, S]], Result]
+    adapt: Callable[[UserModel, S], Model]
+    assess: Callable[[WalkForwardOutput[H, S]], Result]
     score: Callable[[H, Fold, Sequence[Any], S], float]
-    present: Callable[[Latest[H, S]], Outlook]
+    predict_output: Callable[[PredictContext[H, S]], Prediction]
     simulate: Callable[[int, bool], pl.DataFrame]
     decisions: tuple[DecisionTable, ...]
     market_series: Callable[[H], MarketSeries]
@@ -162,6 +162,6 @@ class Study(Generic[H, S]):
     remember: Callable[[H], Any] = _nothing
     align: Callable[[Any, H], tuple[H, list[str]]] = _as_given
     restore: Callable[[Any, H], H] = lambda memory, history: history
-    doubts: Callable[[Saved, H], list[Doubt]] = lambda saved, history: []
+    anomalies: Callable[[SavedModels, H], list[Anomaly]] = lambda saved, history: []
     live: Callable[[Any], Any] | None = None
     backend: Backend = "threads"

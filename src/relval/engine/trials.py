@@ -5,26 +5,27 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from relval.data import History, Origin, fingerprint, plain_time
-from relval.engine.lineup import Lineup
+from relval.data import History, Provenance, fingerprint, plain_time
+from relval.engine.model_set import ModelSet
 from relval.engine.study import Study
 from relval.engine.tuning import variants
-from relval.engine.usercode import code_files
+from relval.engine.user_code import code_files
 from relval.errors import RelvalError
-from relval.settings import QuoteOptions, Run, Settings
+from relval.settings import FileOptions, WalkForwardSettings
 from relval.store import finished_runs
 from relval.store.trials import Trials, record_trials
 
-_NEVER_A_VARIANT = {*QuoteOptions.names(), "models", "trials"}
 
-
-def variant_key(name: str, settings: Settings, unused: set[str], **known: Any) -> str:
+def variant_key(name: str, settings: FileOptions, unused: set[str], **known: Any) -> str:
     """Return a key that two trials share if nothing that can change their result differs.
 
     Defaults are left out, so that a setting that a later version adds changes no key. `known`
     replaces the values of settings, such as a file's name by its content, or adds to them.
     """
-    defaults, ignored = type(settings)().record(), unused | _NEVER_A_VARIANT
+    defaults, ignored = (
+        type(settings)().record(),
+        unused | settings.reading_names() | {"models", "trials"},
+    )
     values = {
         key: value
         for key, value in (settings.record() | known).items()
@@ -34,14 +35,18 @@ def variant_key(name: str, settings: Settings, unused: set[str], **known: Any) -
 
 
 def run_variants(
-    study: Study[Any, Any], settings: Run, lineup: Lineup, origin: Origin, **period: Any
+    study: Study[Any, Any],
+    settings: WalkForwardSettings,
+    model_set: ModelSet,
+    provenance: Provenance,
+    **period: Any,
 ) -> list[str]:
     """Return the key of each of a run's models, other than the baselines."""
-    files = {name: file["fingerprint"] for name, file in origin.side_files.items()}
+    files = {name: file["fingerprint"] for name, file in provenance.side_files.items()}
     known = files | code_files(settings) | period
     keys = []
-    for name in lineup.models.keys() - set(study.baselines):
-        user = lineup.customs.get(name)
+    for name in model_set.models.keys() - set(study.baselines):
+        user = model_set.user_models.get(name)
         code = {"code": [user.hash, user.parameters]} if user else {}
         unused = _unused(study, user.kind if user else name, settings)
         keys.append(variant_key(name, settings, unused, **known, **code))
@@ -49,16 +54,20 @@ def run_variants(
 
 
 def count_trials(
-    study: Study[Any, Any], history: History, origin: Origin, own: Trials, folder: Path | None
+    study: Study[Any, Any],
+    history: History,
+    provenance: Provenance,
+    own: Trials,
+    folder: Path | None,
 ) -> tuple[int, list[str]]:
     """Record a run's trials, and return the count for its market and period, with notes.
 
     Runs in `folder` on the same data count too, although they were made before there was a record,
     or on another machine.
     """
-    earlier = list(_earlier_runs(study, origin, folder)) if folder else []
+    earlier = list(_earlier_runs(study, provenance, folder)) if folder else []
     market = study.market_series(history)
-    count, problem = record_trials(market, origin.fingerprint, origin.name, [*earlier, own])
+    count, problem = record_trials(market, provenance.fingerprint, provenance.name, [*earlier, own])
     return count, trial_notes(count, problem)
 
 
@@ -77,21 +86,21 @@ def scored_period(history: History, first: int) -> tuple[str | int, str | int]:
     return plain_time(history.times[first]), plain_time(history.times[-1])
 
 
-def _unused(study: Study[Any, Any], model: str, settings: Run) -> set[str]:
+def _unused(study: Study[Any, Any], model: str, settings: WalkForwardSettings) -> set[str]:
     """The settings that no tuned variant of a model reads, and those that tuning replaces."""
     tuned = variants(settings)
     unused = set.intersection(*(study.unused(model, each) for each in tuned.values() or [settings]))
     return unused | {part.partition("=")[0] for label in tuned for part in label.split()}
 
 
-def _earlier_runs(study: Study[Any, Any], origin: Origin, folder: Path) -> Iterator[Trials]:
+def _earlier_runs(study: Study[Any, Any], provenance: Provenance, folder: Path) -> Iterator[Trials]:
     command = f"{study.name} run"
     summaries = [
         summary
         for summary in finished_runs(folder).values()
         if isinstance(summary, dict)
         and f"{summary['study']} {summary['command']}" == command
-        and _has_same_data(summary, origin)
+        and _has_same_data(summary, provenance)
     ]
     for summary in sorted(summaries, key=lambda summary: summary["trials"]):
         keys = summary["variants"] if "variants" in summary else _format_1_keys(study, summary)
@@ -99,11 +108,11 @@ def _earlier_runs(study: Study[Any, Any], origin: Origin, folder: Path) -> Itera
         yield Trials(command, first, last, dict.fromkeys(keys, 1), summary["trials"])
 
 
-def _has_same_data(summary: Mapping[str, Any], origin: Origin) -> bool:
+def _has_same_data(summary: Mapping[str, Any], provenance: Provenance) -> bool:
     data = summary["data"]
-    if summary["format"] == 1 and origin.path and data.get("path") == origin.path:
-        return data["range"][0] == origin.first  # its fingerprint left out the volume
-    return data["fingerprint"] == origin.fingerprint
+    if summary["format"] == 1 and provenance.path and data.get("path") == provenance.path:
+        return data["range"][0] == provenance.first  # its fingerprint left out the volume
+    return data["fingerprint"] == provenance.fingerprint
 
 
 def _format_1_keys(study: Study[Any, Any], summary: Mapping[str, Any]) -> list[str]:

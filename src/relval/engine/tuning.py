@@ -8,8 +8,8 @@ from typing import Any
 
 from relval.data import History
 from relval.engine.study import Study
-from relval.errors import SettingsError, listed
-from relval.settings import Run
+from relval.errors import SettingsError, join_names
+from relval.settings import WalkForwardSettings
 from relval.store import storable
 from relval.walkforward import Fitted, Model, advance, once_per_fold
 
@@ -17,7 +17,7 @@ MOST_VARIANTS = 500
 VALIDATION_SHARE = 0.25
 
 
-def variants(settings: Run) -> dict[str, Run]:
+def variants(settings: WalkForwardSettings) -> dict[str, WalkForwardSettings]:
     """The settings under each combination in ``tune``, by a label such as ``entry=2``."""
     grid: dict[str, list[str]] = {}
     for assignment in settings.tune:
@@ -27,7 +27,7 @@ def variants(settings: Run) -> dict[str, Run]:
             raise SettingsError(
                 f"--tune can't choose {name!r}: it describes the data, the account or the folds, "
                 "and not a model. Compare separate runs, or tune "
-                f"{listed(sorted(settings.tunable), 30)}."
+                f"{join_names(sorted(settings.tunable), 30)}."
             )
         grid.setdefault(name, []).extend(value.strip() for value in values.split(","))
     if (count := math.prod(map(len, grid.values()))) > MOST_VARIANTS:
@@ -76,7 +76,7 @@ class Tuned:
     """
 
     study: Study[Any, Any]
-    variants: Mapping[str, tuple[Run, Model]]
+    variants: Mapping[str, tuple[WalkForwardSettings, Model]]
 
     def fit(self, past: History, seed: int) -> TunedFit:
         """Choose a variant and fit it."""
@@ -90,7 +90,9 @@ class Tuned:
         start = 0 if schedule.expanding else max(days - schedule.window, 0)
         return TunedFit(choice, model.fit(_part(past, start, days) if start else past, seed))
 
-    def _score(self, past: History, seed: int, settings: Run, model: Model) -> float:
+    def _score(
+        self, past: History, seed: int, settings: WalkForwardSettings, model: Model
+    ) -> float:
         days = len(past.times)
         schedule = self.study.schedule(settings)
         first = days - max(int(days * VALIDATION_SHARE), 1)

@@ -22,10 +22,10 @@ class Verdict:
         return Verdict(f"{self.text} {sentence}", self.finding)
 
 
-def beside(value: float, threshold: float, decimals: int = 2) -> str:
+def format_beside(value: float, threshold: float, decimals: int = 2) -> str:
     """Spell a figure with enough decimals to show on which side of `threshold` it lies.
 
-    >>> beside(0.9496, 0.95), beside(0.5, 0.95)
+    >>> format_beside(0.9496, 0.95), format_beside(0.5, 0.95)
     ('0.9496', '0.50')
     """
     while value != threshold and round(value, decimals) == threshold and decimals < 12:
@@ -48,7 +48,7 @@ def on_strategy(
         return Verdict(f"{nothing}: it took no risk, so its Sharpe ratio is undefined.")
     if math.isnan(low):
         return Verdict(f"{nothing}: fewer than {FEWEST_DAYS} days were scored.")
-    figures = f"(Sharpe {ratio:.2f}, interval {beside(low, 0)} to {beside(high, 0)})"
+    figures = f"(Sharpe {ratio:.2f}, interval {format_beside(low, 0)} to {format_beside(high, 0)})"
     if high < 0:
         return Verdict(f"{nothing}; it does worse {figures}.", "worse")
     if low <= 0:
@@ -57,8 +57,8 @@ def on_strategy(
     if (deflated := measures["deflated_sharpe"]) < 1 - LEVEL:
         return Verdict(
             f"{nothing}{counted} {figures}: the probability that it is more than luck (its "
-            f"deflated Sharpe ratio) is {beside(100 * deflated, 100 - 100 * LEVEL, 0)}%, and an "
-            f"edge needs {1 - LEVEL:.0%}."
+            f"deflated Sharpe ratio) is {format_beside(100 * deflated, 100 - 100 * LEVEL, 0)}%, "
+            f"and an edge needs {1 - LEVEL:.0%}."
         )
     return Verdict(
         f"{name} beats {against} after costs {figures}{counted and ', even' + counted}.", "edge"
@@ -85,11 +85,12 @@ def on_forecast(
     if ratio == 1 or math.isnan(ratio):
         return Verdict(f"{nothing}: there is no difference between their errors.")
     change = (
-        f"{loss.upper()} {beside(100 * abs(ratio - 1), 0, 1)}% {'lower' if ratio < 1 else 'higher'}"
+        f"{loss.upper()} {format_beside(100 * abs(ratio - 1), 0, 1)}% "
+        f"{'lower' if ratio < 1 else 'higher'}"
     )
     if days < FEWEST_DAYS or math.isnan(p_value):
         return Verdict(f"{nothing}: {change}, but too few days were scored to tell ({days}).")
-    p = "p < 0.001" if p_value < 0.001 else f"p = {beside(p_value, LEVEL, 3)}"
+    p = "p < 0.001" if p_value < 0.001 else f"p = {format_beside(p_value, LEVEL, 3)}"
     figures = f"({change}, {p} over {days:,} days)"
     if p_value >= LEVEL:
         return Verdict(f"{nothing} {figures}.")

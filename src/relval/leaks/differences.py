@@ -16,7 +16,7 @@ STAMP, LATE = "__stamp", "__late"
 
 
 @dataclass(frozen=True)
-class Keyed:
+class KeyedOutput:
     """An output whose rows can be matched: by `STEP`, the `keys`, and `NTH`."""
 
     frame: pl.DataFrame
@@ -37,7 +37,7 @@ class Keyed:
         return self.frame.filter(pl.col(STEP) <= last)
 
 
-def keyed(frame: pl.DataFrame, steps: np.ndarray, keys: Sequence[str]) -> Keyed:
+def keyed(frame: pl.DataFrame, steps: np.ndarray, keys: Sequence[str]) -> KeyedOutput:
     """Attach each row's step. NaN is a blank, and categories are their text."""
     frame = frame.with_columns(
         pl.selectors.float().fill_nan(None),
@@ -45,11 +45,13 @@ def keyed(frame: pl.DataFrame, steps: np.ndarray, keys: Sequence[str]) -> Keyed:
         pl.Series(STEP, steps, pl.Int64),
     )
     time = STAMP if STAMP in frame else STEP
-    return Keyed(frame.with_columns(pl.int_range(pl.len()).over(time, *keys).alias(NTH)), keys)
+    return KeyedOutput(
+        frame.with_columns(pl.int_range(pl.len()).over(time, *keys).alias(NTH)), keys
+    )
 
 
 def matched(
-    base: Keyed, other: Keyed, last: int
+    base: KeyedOutput, other: KeyedOutput, last: int
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """Up to step `last`: the rows that both have, from each in one order; and those one lacks."""
     left, right = (side.until(last) for side in (base, other))
@@ -102,7 +104,7 @@ def gaps(was: pl.Series, became: pl.Series) -> np.ndarray:
     return sizes
 
 
-def leaks_between(base: Keyed, other: Keyed, last: int, times: pl.Series) -> list[Leak]:
+def leaks_between(base: KeyedOutput, other: KeyedOutput, last: int, times: pl.Series) -> list[Leak]:
     """What differs up to step `last`, although the inputs were equal up to there."""
     left, right, lonely = matched(base, other, last)
 
@@ -152,7 +154,7 @@ def leaks_between(base: Keyed, other: Keyed, last: int, times: pl.Series) -> lis
     return found
 
 
-def compared(base: Keyed, other: Keyed, last: int) -> set[str]:
+def compared(base: KeyedOutput, other: KeyedOutput, last: int) -> set[str]:
     """The columns, and `ROWS`, of which two outputs share a value up to step `last`."""
     left, _, _ = matched(base, other, last)
     return {name for name in base.values if left[name].count()} | ({ROWS} if left.height else set())

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from relval.errors import listed
+from relval.errors import join_names
 from relval.report import json_values
 
 ROWS = "(rows)"
@@ -74,12 +74,12 @@ class LeakReport:
         """The finding in words."""
         sentences = []
         if self.leaks:
-            sentences.append(f"Leak: these depend on the future: {listed(self.columns, 30)}.")
+            sentences.append(f"Leak: these depend on the future: {join_names(self.columns, 30)}.")
         reasons = dict.fromkeys(self.random, "it is not deterministic, so fix its seed")
         reasons |= self.untested
         for reason in dict.fromkeys(reasons.values()):
             names = [name for name in reasons if reasons[name] == reason]
-            sentences.append(f"Not tested: {listed(names)}: {reason}.")
+            sentences.append(f"Not tested: {join_names(names)}: {reason}.")
         return " ".join(sentences) or "No leak found."
 
     def __repr__(self) -> str:
@@ -92,7 +92,7 @@ class LeakReport:
                 leak.column,
                 "the whole sample"
                 if leak.whole_sample
-                else f"{leak.reach:,} step{'s' * (leak.reach != 1)}",
+                else f"{leak.reach:,} step{'' if leak.reach == 1 else 's'}",
                 ", ".join(f"{key} {value}" for key, value in leak.row.items()),
                 *(
                     f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -9,14 +9,22 @@ import numpy as np
 import polars as pl
 
 from relval.errors import DataError, SettingsError
-from relval.leaks.differences import STEP, Keyed, compared, furthest, gaps, leaks_between, matched
+from relval.leaks.differences import (
+    STEP,
+    KeyedOutput,
+    compared,
+    furthest,
+    gaps,
+    leaks_between,
+    matched,
+)
 from relval.leaks.findings import OUTPUT, ROWS, Leak, LeakReport
+from relval.leaks.function_under_test import UNMATCHED, FunctionUnderTest
 from relval.leaks.snapshot import snapshot
-from relval.leaks.subject import UNMATCHED, Subject
 
 _SPREAD = 8  # times at which the future is altered as well as cut
 _TEETH = 24
-BLIND = (
+BLIND_SPOTS = (
     "This can't see a leak that is already in the table (restated figures, surviving stocks, a "
     "time stamped too early), one in constants chosen with hindsight, or data that the code reads "
     "itself."
@@ -44,6 +52,9 @@ def find_leaks(
         must keep the time column or the pandas index.
     table : a pandas or polars frame, which may have many rows for each time. It isn't changed.
     time : the column, or level of the pandas index, that says when each row became known.
+    cuts : at how many times to cut the future. By default, as many as `seconds` allow.
+    seconds : how long to go on cutting.
+    seed : of the alterations.
 
     Examples
     --------
@@ -57,7 +68,7 @@ def find_leaks(
     """
     if cuts is not None and cuts < 1:
         raise SettingsError(f"--cuts must be at least 1, not {cuts}.")
-    subject = Subject(function, table, time)
+    subject = FunctionUnderTest(function, table, time)
     fresh: Callable[[], Any] | None = None
     untested = {}
     try:
@@ -71,9 +82,9 @@ def find_leaks(
     repeats = [leaks_between(base, subject.call(), last, subject.times) for _ in range(2)]
     random = [leak.column for leak in furthest(itertools.chain(*repeats))]
     if ROWS in random:
-        return LeakReport(random=random, notes=[BLIND])
+        return LeakReport(random=random, notes=[BLIND_SPOTS])
     if base.frame.is_empty():
-        return LeakReport(untested={OUTPUT: "it is empty"}, notes=[BLIND])
+        return LeakReport(untested={OUTPUT: "it is empty"}, notes=[BLIND_SPOTS])
 
     spread = np.unique(
         np.linspace(0.15 * last, last - 1, min(_SPREAD, cuts or _SPREAD)).round().astype(int)
@@ -94,14 +105,14 @@ def find_leaks(
         if step not in search.tried:
             search.probe(step, kept=subject.steps <= step)
     untested |= search.untested()
-    notes = [*search.coverage(), BLIND]
+    notes = [*search.coverage(), BLIND_SPOTS]
     return LeakReport(leaks=search.leaks, random=random, untested=untested, notes=notes)
 
 
 class _Search:
     """The probes so far, and what they showed."""
 
-    def __init__(self, subject: Subject, base: Keyed, random: list[str]) -> None:
+    def __init__(self, subject: FunctionUnderTest, base: KeyedOutput, random: list[str]) -> None:
         self.subject, self.base, self.random = subject, base, random
         self.leaks: list[Leak] = []
         self.tried: set[int] = set()
@@ -115,7 +126,7 @@ class _Search:
         known = {*self.random, *(leak.column for leak in self.leaks)}
         return bool(known) and known >= set(self.base.values)
 
-    def call(self, **change: Any) -> Keyed | None:
+    def call(self, **change: Any) -> KeyedOutput | None:
         """The output on changed input, or None where the function can't take it."""
         try:
             output = self.subject.call(**change)

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from relval.data import Origin, Rows, Source, read_quotes
+from relval.data import Provenance, Rows, Source, read_quotes
 from relval.errors import DataError
-from relval.options.pricing.black import Terms
+from relval.options.pricing.black import OptionTerms
 from relval.options.pricing.implied import implied
 from relval.options.settings import QuoteSettings
 from relval.walkforward import position
@@ -26,7 +26,7 @@ _DISCOUNT = (-pl.col("rate") * pl.col("maturity")).exp()
 _IS_CALL = pl.col("type") == "call"
 
 
-def read_history(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]:
+def read_history(source: Source, settings: QuoteSettings) -> tuple[Rows, Provenance]:
     """Read quotes, and add each one's ``maturity``, ``forward`` and ``iv``.
 
     The forward is from put-call parity where the day has both kinds, and else from the spot. A
@@ -38,9 +38,9 @@ def read_history(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]
 
 def read_days(
     source: Source, settings: QuoteSettings, end: str | None, count: int | None
-) -> tuple[Rows, Origin]:
+) -> tuple[Rows, Provenance]:
     """As `read_history`, for the last `count` days up to ``--end``; with no count, all of them."""
-    history, origin = _read(source, settings)
+    history, provenance = _read(source, settings)
     times = history.times
     stop = len(times) if end is None else position(times, end, "--end", after=True)
     if stop == 0:
@@ -49,32 +49,40 @@ def read_days(
         raise DataError(
             f"--window {count} needs that many days up to {times[stop - 1]}, and there are {stop}."
         )
-    return _with_vols(history.past(stop - (count or stop), stop), origin)
+    return _with_vols(history.past(stop - (count or stop), stop), provenance)
 
 
-def _read(source: Source, settings: QuoteSettings) -> tuple[Rows, Origin]:
-    frame, origin = read_quotes(source, settings)
+def _read(source: Source, settings: QuoteSettings) -> tuple[Rows, Provenance]:
+    frame, provenance = read_quotes(source, settings)
     days = (pl.col("expiry") - pl.col("date")).dt.total_days()
     frame = frame.with_columns(maturity=days / YEAR)
     short = f"quotes with {settings.min_days - 1} days or fewer left"
-    frame, origin = _keeping(frame, origin, days >= settings.min_days, short, "Lower --min-days.")
+    frame, provenance = _keeping(
+        frame, provenance, days >= settings.min_days, short, "Lower --min-days."
+    )
 
     spotless = frame["spot"].has_nulls()
     frame = with_forwards(frame, spotless=spotless)
     unpaired = "quotes on days with no spot, and no call and put at one strike"
-    frame, origin = _keeping(frame, origin, pl.col("forward") > 0, unpaired, "Give --spot.")
+    frame, provenance = _keeping(frame, provenance, pl.col("forward") > 0, unpaired, "Give --spot.")
     if spotless:
-        origin = origin.adding(notes=["The file has no spot, so it is taken from put-call parity."])
+        provenance = provenance.adding(
+            notes=["The file has no spot, so it is taken from put-call parity."]
+        )
     if settings.exercise == "american":
         above = pl.col("strike") >= (pl.col("forward") if spotless else pl.col("spot"))
         reason = "in-the-money quotes, which early exercise can make dearer"
-        frame, origin = _keeping(frame, origin, above == _IS_CALL, reason, "Check the spot.")
-        origin = origin.adding(notes=["American exercise: only out-of-the-money quotes are used."])
+        frame, provenance = _keeping(
+            frame, provenance, above == _IS_CALL, reason, "Check the spot."
+        )
+        provenance = provenance.adding(
+            notes=["American exercise: only out-of-the-money quotes are used."]
+        )
     rows = Rows.from_frame(frame, "date", (*LABELS, "spot") if spotless else LABELS)
-    return replace(rows, name=origin.facts.get("underlying", "")), origin
+    return replace(rows, name=provenance.facts.get("underlying", "")), provenance
 
 
-def _with_vols(rows: Rows, origin: Origin) -> tuple[Rows, Origin]:
+def _with_vols(rows: Rows, provenance: Provenance) -> tuple[Rows, Provenance]:
     terms = Chain.of(rows).terms
     vols = implied(terms, rows["price"])
     under = int(np.sum(np.isnan(vols) & (rows["price"] < terms.floor)))
@@ -85,7 +93,7 @@ def _with_vols(rows: Rows, origin: Origin) -> tuple[Rows, Origin]:
         for side, count in counts.items()
         if count
     ]
-    return replace(rows, columns={**rows.columns, "iv": vols}), origin.adding(notes=notes)
+    return replace(rows, columns={**rows.columns, "iv": vols}), provenance.adding(notes=notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +114,7 @@ class Chain:
     spot: np.ndarray
     rate: np.ndarray
     carried: np.ndarray
-    terms: Terms
+    terms: OptionTerms
     price: np.ndarray
     iv: np.ndarray
     spread: np.ndarray
@@ -118,7 +126,7 @@ class Chain:
         spots = rows.columns.get("spot", np.full(len(rows), spot))
         carry = rows["rate"], rows["dividend"]
         call = rows["type"] == "call"
-        terms = Terms.on_spot(spots, rows["strike"], rows["maturity"], *carry, call)
+        terms = OptionTerms.on_spot(spots, rows["strike"], rows["maturity"], *carry, call)
         return cls(
             date=rows["date"],
             contract=rows["contract"],
@@ -137,7 +145,7 @@ class Chain:
 
     def __getitem__(self, which: np.ndarray | slice) -> Self:
         arrays = {name: value[which] for name, value in vars(self).items() if name != "terms"}
-        return type(self)(**arrays, terms=Terms(*(values[which] for values in self.terms)))
+        return type(self)(**arrays, terms=OptionTerms(*(values[which] for values in self.terms)))
 
     def sound(self) -> Self:
         """The quotes that lie within their bounds."""
@@ -173,12 +181,12 @@ def matched(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _keeping(
-    frame: pl.DataFrame, origin: Origin, condition: pl.Expr, reason: str, fix: str
-) -> tuple[pl.DataFrame, Origin]:
+    frame: pl.DataFrame, provenance: Provenance, condition: pl.Expr, reason: str, fix: str
+) -> tuple[pl.DataFrame, Provenance]:
     kept = frame.filter(condition)
     if kept.is_empty():
-        raise DataError(f"Nothing is left of {origin.name} without the {reason}. {fix}")
-    return kept, origin.adding({reason: frame.height - kept.height})
+        raise DataError(f"Nothing is left of {provenance.name} without the {reason}. {fix}")
+    return kept, provenance.adding({reason: frame.height - kept.height})
 
 
 def with_forwards(frame: pl.DataFrame, *, spotless: bool = False) -> pl.DataFrame:

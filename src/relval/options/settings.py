@@ -4,19 +4,22 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from relval.settings import (
+    PERCENT,
     Count,
     Days,
-    Destination,
     Names,
     NonNegative,
+    OutputSettings,
     Positive,
     QuoteOptions,
     Range,
-    Run,
+    Rate,
     Settings,
-    Simulation,
+    SimulationSettings,
+    Time,
+    WalkForwardSettings,
     Whole,
-    Workers,
+    WorkerSettings,
 )
 
 
@@ -41,7 +44,7 @@ class NetworkSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(NetworkSettings, QuoteSettings, Run):
+class RunSettings(NetworkSettings, QuoteSettings, WalkForwardSettings):
     """A walk-forward run."""
 
     models: Names = ("surface_br", "surface", "last_iv", "bs", "hs", "hs_br")
@@ -55,7 +58,7 @@ class RunSettings(NetworkSettings, QuoteSettings, Run):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReplicateSettings(NetworkSettings, QuoteSettings, Workers, Destination):
+class ReplicateSettings(NetworkSettings, QuoteSettings, WorkerSettings, OutputSettings):
     """The paper's study."""
 
     window: tuple[Days, ...] = (30, 60)
@@ -69,12 +72,12 @@ class ReplicateSettings(NetworkSettings, QuoteSettings, Workers, Destination):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrateSettings(QuoteSettings, Destination):
+class CalibrateSettings(QuoteSettings, OutputSettings):
     """A fit to one day, or to a window of days."""
 
     model: Literal["hs", "bs"] = "hs"
     """Heston or Black-Scholes."""
-    end: str | None = None
+    end: Time | None = None
     """The last date fitted; the newest by default."""
     window: Days | None = None
     """How many trading days to fit, up to that one. By default 1 with --end, and else all."""
@@ -84,12 +87,12 @@ class CalibrateSettings(QuoteSettings, Destination):
 class ScreenSettings(QuoteSettings):
     """A search for rich and cheap contracts."""
 
-    end: str | None = None
+    end: Time | None = None
     """The date to screen, where the file has several; the newest by default."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contract(Settings):
+class PriceSettings(Settings):
     """One European option, and one of: a volatility, a market price, or Heston's parameters."""
 
     spot: Positive
@@ -100,13 +103,13 @@ class Contract(Settings):
     """The years left."""
     days: Positive | None = None
     """The calendar days left, in place of --maturity."""
-    rate: Annotated[float, Range(-1, 1)] = 0.0
+    rate: Rate = 0.0
     """The annual rate, continuously compounded: 0.03 is 3%."""
-    dividend: Annotated[float, Range(-1, 1)] = 0.0
+    dividend: Rate = 0.0
     """The dividend yield, likewise."""
     put: bool = False
     """Price a put rather than a call."""
-    vol: Annotated[float, Range(0, 10, strict=True)] | None = None
+    vol: Annotated[float, Range(0, 10, strict=True), PERCENT] | None = None
     """Black-Scholes: the annual volatility, where 0.2 is 20%."""
     price: Positive | None = None
     """A market price, to find its implied volatility."""
@@ -123,12 +126,12 @@ class Contract(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChainSimulation(Simulation):
+class ChainSimulation(SimulationSettings):
     """A simulated option market."""
 
     days: Days = 120
     """How many weekdays."""
     assets: Annotated[int, Range(3, 1000)] = 9
     """How many strikes each expiry lists around the spot. Each has a call and a put."""
-    noise: Annotated[float, Range(0, 0.01)] = 0.0005
+    noise: Annotated[float, Range(0, 0.01), PERCENT] = 0.0005
     """The SD of the error in a quote, as a share of the spot."""

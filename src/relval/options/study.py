@@ -1,21 +1,21 @@
 """``options run``: the whole study, on the core."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from relval.data import Rows, Source
 from relval.engine import DecisionTable, Result, Study, run_study
-from relval.options.assessment import assess
-from relval.options.doubts import daily_spots, quote_doubts, remember
-from relval.options.models.fits import Output
+from relval.options.anomalies import daily_spots, quote_anomalies, remember
+from relval.options.commands.predict import predict_output
+from relval.options.commands.simulate import simulate
+from relval.options.models.fits import PricingOutput
+from relval.options.models.model import BASELINE, HEADLINE, MODELS, PricingModel, UserPricingModel
 from relval.options.models.paper import NETWORKS
-from relval.options.models.recipes import BASELINE, HEADLINE, MODELS, BuiltIn, Own
 from relval.options.quotes import read_history
+from relval.options.results import assess
 from relval.options.settings import ChainSimulation, NetworkSettings, RunSettings
-from relval.options.simulation import simulate
-from relval.options.tomorrow import present
+from relval.settings import with_settings
 from relval.store.trials import MarketSeries
 from relval.walkforward import Fold, Schedule
 
@@ -23,7 +23,8 @@ _DEMO = ChainSimulation(days=65, assets=5, noise=0.001)
 """Noisier than the default, so that seven weeks are enough to show the edge."""
 
 
-def run(quotes: Source, settings: RunSettings | None = None, /, **changes: Any) -> Result:
+@with_settings(RunSettings)
+def run(quotes: Source, settings: RunSettings) -> Result:
     """Price each day's options from earlier quotes and that day's spot, walking forward.
 
     Every model is fitted afresh each day, on the `window` trading days that end `horizon` days
@@ -32,7 +33,6 @@ def run(quotes: Source, settings: RunSettings | None = None, /, **changes: Any) 
     Parameters
     ----------
     quotes : a file, or a pandas or polars frame, with a row for each date and contract.
-    settings, **changes : `RunSettings`, by their names.
 
     Returns
     -------
@@ -43,10 +43,12 @@ def run(quotes: Source, settings: RunSettings | None = None, /, **changes: Any) 
     >>> run(simulate(days=70), models="surface_br").verdict.finding
     'edge'
     """
-    return run_study(STUDY, quotes, RunSettings.of(settings, changes))
+    return run_study(STUDY, quotes, settings)
 
 
-def _score(past: Rows, fold: Fold, outputs: Sequence[Output], settings: RunSettings) -> float:
+def _score(
+    past: Rows, fold: Fold, outputs: Sequence[PricingOutput], settings: RunSettings
+) -> float:
     actual = past["price"][past.bounds[fold.first] : past.bounds[fold.stop]]
     return -float(np.mean((np.concatenate([output.price for output in outputs]) - actual) ** 2))
 
@@ -65,16 +67,16 @@ STUDY: Study[Rows, RunSettings] = Study(
     baselines=(BASELINE,),
     read=read_history,
     schedule=lambda s: Schedule(window=s.window, refit="day", gap=s.horizon - 1),
-    build=lambda name, settings: BuiltIn(name, settings, settings.horizon),
-    adapt=lambda custom, settings: Own(custom),
+    build=lambda name, settings: PricingModel(name, settings, settings.horizon),
+    adapt=lambda user_model, settings: UserPricingModel(user_model),
     assess=assess,
     score=_score,
-    present=present,
+    predict_output=predict_output,
     simulate=lambda seed, no_edge: simulate(_DEMO, seed=seed, no_edge=no_edge),
     decisions=(DecisionTable("forecasts", "date", ("contract",), "predicted"),),
     market_series=lambda quotes: MarketSeries(quotes.times, np.log(daily_spots(quotes))[:, None]),
     unused=_unused,
     remember=remember,
-    doubts=quote_doubts,
+    anomalies=quote_anomalies,
     backend="processes",
 )

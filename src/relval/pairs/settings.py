@@ -6,38 +6,40 @@ from typing import Annotated, Literal
 
 from relval.errors import SettingsError
 from relval.settings import (
-    Costs,
+    PERCENT,
+    CostSettings,
     Count,
-    Destination,
     FileOptions,
-    Limits,
+    LimitSettings,
     Names,
     NonNegative,
+    OutputSettings,
     Period,
     Positive,
     Range,
-    Run,
     Settings,
     Share,
     Table,
-    Workers,
+    Time,
+    WalkForwardSettings,
+    WorkerSettings,
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanSettings(Workers, FileOptions):
+class ScanSettings(WorkerSettings, FileOptions):
     """A scan of every pair."""
 
-    start: str | None = None
+    start: Time | None = None
     """The first date (or row number) used."""
-    end: str | None = None
+    end: Time | None = None
     """The last date used."""
     lags: Annotated[int, Range(0, 200)] | None = None
     """A fixed number of lags in the test. By default AIC chooses for each pair."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grouping(Settings):
+class GroupingSettings(Settings):
     """Which stocks may be paired."""
 
     group: Literal["tree", "residual-tree", "none"] = "tree"
@@ -51,7 +53,7 @@ class Grouping(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(Grouping):
+class SelectionSettings(GroupingSettings):
     """Which pairs are traded."""
 
     select: Literal["cointegration", "distance", "correlation"] = "cointegration"
@@ -82,7 +84,7 @@ class Selection(Grouping):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hedging(Settings):
+class HedgeSettings(Settings):
     """How the hedge follows prices."""
 
     hedge: Literal["frozen", "rolling", "kalman"] = "frozen"
@@ -102,7 +104,7 @@ class Hedging(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rule(Settings):
+class RuleSettings(Settings):
     """When to enter and leave."""
 
     entry: Positive = 2.0
@@ -113,7 +115,7 @@ class Rule(Settings):
     """The most days from the entry's fill to the exit's."""
     gross: Positive = 20_000.0
     """The value of both legs together, at each entry."""
-    rehedge: NonNegative = 0.05
+    rehedge: Annotated[float, Range(0), PERCENT] = 0.05
     """Trade the second leg when a moving hedge has drifted by this share."""
 
     def __post_init__(self) -> None:
@@ -123,7 +125,7 @@ class Rule(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnePair(Destination, FileOptions):
+class PairSettings(OutputSettings, FileOptions):
     """A command on one pair."""
 
     pair: tuple[str, str] | None = None
@@ -131,7 +133,7 @@ class OnePair(Destination, FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForecastSettings(OnePair):
+class ForecastSettings(PairSettings):
     """One pair's forecast study."""
 
     horizon: Count = 5
@@ -139,7 +141,7 @@ class ForecastSettings(OnePair):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BacktestSettings(Limits, Costs, Hedging, Rule, OnePair):
+class BacktestSettings(LimitSettings, CostSettings, HedgeSettings, RuleSettings, PairSettings):
     """One pair's backtest."""
 
     train: Annotated[int, Range(3)] = 250
@@ -149,7 +151,14 @@ class BacktestSettings(Limits, Costs, Hedging, Rule, OnePair):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(FileOptions, Limits, Costs, Hedging, Rule, Selection, Run):
+class RunSettings(
+    LimitSettings,
+    CostSettings,
+    HedgeSettings,
+    RuleSettings,
+    SelectionSettings,
+    WalkForwardSettings,
+):
     """The whole study."""
 
     models: Names = ("zscore", "ar1", "ridge")
@@ -157,7 +166,8 @@ class RunSettings(FileOptions, Limits, Costs, Hedging, Rule, Selection, Run):
     window: Annotated[int, Range(40)] = 504
     """The days of history that each fit sees."""
     refit: Period | Count = "quarter"
-    """How often pairs are chosen again: a period, or a number of days."""
+    """How often pairs are chosen again: day, week, month, quarter, half-year, year, never, or a
+    number of days."""
     expanding: bool = False
     """Fit on all the history so far, starting from one window."""
     capital: Positive = 1_000_000.0
@@ -172,5 +182,6 @@ class RunSettings(FileOptions, Limits, Costs, Hedging, Rule, Selection, Run):
     """A file of the assets that can be borrowed. No others are paired."""
 
     tunable = frozenset(
-        {*Selection.names(), *Hedging.names(), *Rule.names(), "window"} - {"min_traded"}
+        {*SelectionSettings.names(), *HedgeSettings.names(), *RuleSettings.names(), "window"}
+        - {"min_traded"}
     )

@@ -1,24 +1,25 @@
 """``pairs run``: the whole study, on the core."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from relval import trading
-from relval.data import Origin, Prices, Source
-from relval.engine import Custom, Latest, Outlook, Result, Study, run_study
+from relval.data import Prices, Provenance, Source
+from relval.engine import PredictContext, Prediction, Result, Study, UserModel, run_study
 from relval.errors import DataError
-from relval.pairs.assessment import assess
-from relval.pairs.model import PairsModel
-from relval.pairs.rule import ENTRY, NONE, REASONS
-from relval.pairs.settings import Grouping, RunSettings
+from relval.pairs.models.model import PairsModel
+from relval.pairs.models.rule import ENTRY, NONE, REASONS
+from relval.pairs.results import assess
+from relval.pairs.settings import GroupingSettings, RunSettings
+from relval.settings import with_settings
 from relval.simulation import stocks
 from relval.walkforward import Fold, Model, Schedule
 
 
-def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) -> Result:
+@with_settings(RunSettings)
+def run(prices: Source, settings: RunSettings) -> Result:
     """Choose pairs and trade them, walking forward.
 
     Each fold chooses its universe, groups, pairs and hedges from its past alone, and trades the
@@ -27,7 +28,6 @@ def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) 
     Parameters
     ----------
     prices : a file, a folder, or a pandas or polars frame of daily closes.
-    settings, **changes : `RunSettings`, by their names.
 
     Returns
     -------
@@ -39,17 +39,17 @@ def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) 
     >>> run(stocks.prices(), models="zscore").verdict.finding
     'edge'
     """
-    return run_study(STUDY, prices, RunSettings.of(settings, changes))
+    return run_study(STUDY, prices, settings)
 
 
-def _read(source: Source, settings: RunSettings) -> tuple[Prices, Origin]:
-    prices, origin = trading.read_traded(source, settings)
+def _read(source: Source, settings: RunSettings) -> tuple[Prices, Provenance]:
+    prices, provenance = trading.read_traded(source, settings)
     if len(prices.assets) < 2:
         raise DataError(
-            f"{origin.name} has one asset, and a pair needs two. Give a folder or a wider file."
+            f"{provenance.name} has one asset, and a pair needs two. Give a folder or a wider file."
         )
-    prices, origin = trading.with_tag(prices, origin, settings, "sectors", "sector")
-    return trading.with_tag(prices, origin, settings, "shortable")
+    prices, provenance = trading.with_tag(prices, provenance, settings, "sectors", "sector")
+    return trading.with_tag(prices, provenance, settings, "shortable")
 
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
@@ -57,32 +57,32 @@ def _unused(model: str, settings: RunSettings) -> set[str]:
         return set(RunSettings.tunable - {"window"}) | {"horizon", "min_traded"}
     unused = settings.unused_by_hedge() | settings.unused_by_selection()
     if settings.sectors is not None:
-        unused |= Grouping.names()
+        unused |= GroupingSettings.names()
     if model != "regressor":
         unused.add("seed")
     return unused | {"horizon"} if model == "zscore" else unused
 
 
-def _adapt(custom: Custom, settings: RunSettings) -> Model:
-    if custom.is_regressor:
-        return PairsModel(settings, custom)
-    return trading.TargetModel(custom, settings.price_limit)
+def _adapt(user_model: UserModel, settings: RunSettings) -> Model:
+    if user_model.is_regressor:
+        return PairsModel(settings, user_model)
+    return trading.UserSharesModel(user_model, settings.price_limit)
 
 
 def _score(
     past: Prices, fold: Fold, outputs: Sequence[trading.Decisions], settings: RunSettings
 ) -> float:
-    terms = trading.Terms.of(settings, settings.capital)
+    terms = trading.AccountTerms.of(settings, settings.capital)
     return trading.validation_score(trading.settle_steps(past, fold.first, outputs, terms))
 
 
-def _present(latest: Latest[Prices, RunSettings]) -> Outlook:
+def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
     """Orders by asset, beside its pair. Any other pairs that hold it are under ``also``."""
     assets, rows, hedges = latest.history.assets, [], []
     for seen in latest.output.extra.get("pairs", ()):
         trade = seen["trade"]
         legs, shares = [seen["a"], seen["b"]], [trade.want_a, trade.want_b]
-        hedges.append(trading.Hedge(np.array(legs), np.array(shares)))
+        hedges.append(trading.HedgedPosition(np.array(legs), np.array(shares)))
         if trade.held_a or trade.order != NONE:
             pair, z, reason = (
                 f"{assets[seen['a']]}/{assets[seen['b']]}",
@@ -123,13 +123,13 @@ STUDY: Study[Prices, RunSettings] = Study(
     adapt=_adapt,
     assess=assess,
     score=_score,
-    present=_present,
+    predict_output=_predict_output,
     simulate=lambda seed, no_edge: stocks.prices(seed=seed, no_edge=no_edge),
     decisions=trading.decision_tables("a", "b"),
     market_series=trading.market_series,
     unused=_unused,
     restore=trading.restore,
-    doubts=trading.price_doubts,
+    anomalies=trading.price_anomalies,
     remember=trading.remember,
     align=trading.align,
 )

@@ -2,7 +2,11 @@
 
 from relval.report import charts
 from relval.report.charts import Figure
-from relval.report.page import render
-from relval.report.tables import View, json_values, label, spell
+from relval.report.page import render, to_plotly
+from relval.report.parsing import ReportContents, parse_report
+from relval.report.tables import ReportTable, format_value, json_values, label
 
-__all__ = ["Figure", "View", "charts", "json_values", "label", "render", "spell"]
+__all__ = [
+    "Figure", "ReportContents", "ReportTable", "charts", "format_value", "json_values", "label",
+    "parse_report", "render", "to_plotly",
+]  # fmt: skip

@@ -1,6 +1,6 @@
 """Figures as plain Plotly descriptions. Each trace thins itself, so a report stays small."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,6 +87,24 @@ def heatmap(x: Any, y: Any, z: np.ndarray, *, limit: float | None = None) -> Tra
     return _trace(
         "heatmap", np.asarray(x), np.asarray(y), "", z=z, colorbar={"thickness": 10}, **scale
     )
+
+
+def calibration(
+    forecasts: Mapping[str, tuple[np.ndarray, np.ndarray]], average: Callable[..., Any] = np.mean
+) -> list[Trace]:
+    """The average outcome in each twentieth of each model's forecasts, beside the diagonal.
+
+    `forecasts` has each model's predicted and actual values, with no blanks.
+    """
+    traces = []
+    for name, (predicted, actual) in forecasts.items():
+        bins = [
+            rows for rows in np.array_split(np.argsort(predicted, kind="stable"), 20) if len(rows)
+        ]
+        x, y = ([average(values[rows]) for rows in bins] for values in (predicted, actual))
+        traces.append(dots(x, y, name, size=7))
+    reach = max((float(np.abs(trace["x"]).max(initial=0)) for trace in traces), default=0.0)
+    return [*traces, line([-reach, reach], [-reach, reach], "perfect", color=GREY, dash="dot")]
 
 
 def jsonable(value: Any) -> Any:

@@ -1,12 +1,13 @@
 """The report: one HTML file that needs no network."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from relval.report.charts import PALETTE, Figure, jsonable
-from relval.report.tables import View, label, spell
+from relval.report.tables import ReportTable, format_value, label
 
 _MOST_ROWS = 200
 _AXIS = {"gridcolor": "#edf0f4", "zerolinecolor": "#c9d0da", "automargin": True}
@@ -27,7 +28,7 @@ def render(
     title: str,
     tiles: Mapping[str, Any],
     figures: Sequence[Figure],
-    views: Sequence[View],
+    views: Sequence[ReportTable],
 ) -> str:
     """The page for a result's summary: the verdict, then pictures, then tables."""
     import jinja2
@@ -35,7 +36,7 @@ def render(
 
     loader = jinja2.PackageLoader("relval.report", "templates")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    pages.globals.update(label=label, spell=spell)
+    pages.globals.update(label=label, format_value=format_value)
     return pages.get_template("report.html").render(
         summary=summary,
         title=title,
@@ -46,6 +47,18 @@ def render(
         most_rows=_MOST_ROWS,
         plotly=get_plotlyjs(),
     )
+
+
+def to_plotly(figure: Figure) -> Any:
+    """Return a figure as a ``plotly.graph_objects.Figure``, with its title."""
+    import plotly.graph_objects
+
+    title = {
+        "title": {"text": figure.title, "x": 0, "y": 0.98},
+        "margin": {"t": 60},
+        "template": "none",
+    }
+    return plotly.graph_objects.Figure(_plot(replace(figure, layout=_merged(figure.layout, title))))
 
 
 def _plot(figure: Figure) -> Any:

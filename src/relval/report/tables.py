@@ -22,11 +22,11 @@ _LABELS = {
 }
 _CAPITALS = {"mse", "rmse", "mae", "nrmse", "pca", "iv", "sd"}
 _PERCENT = ("_return", "_drawdown", "win_rate", "_share", "annual_volatility", "_exposure")
-_PLAIN = ("year", "row", "date", "date_id", "cutoff", "opened", "closed", "start", "end", "seed")
+_PLAIN = ("year", "row", "date", "cutoff", "opened", "closed", "start", "end", "seed")
 
 
 @dataclass(frozen=True)
-class View:
+class ReportTable:
     """A table in the report. If `printed`, the command line shows it too."""
 
     title: str
@@ -50,7 +50,7 @@ class View:
     def cells(self, most: int) -> list[list[str]]:
         """The first `most` rows as text."""
         rows = self.frame.head(most).iter_rows(named=True)
-        return [[spell(name, value) for name, value in row.items()] for row in rows]
+        return [[format_value(name, value) for name, value in row.items()] for row in rows]
 
 
 def label(name: str) -> str:
@@ -64,16 +64,18 @@ def label(name: str) -> str:
     return _LABELS.get(name, text[:1].upper() + text[1:])
 
 
-def spell(name: str, value: Any) -> str:
+def format_value(name: str, value: Any) -> str:
     """A value for people, in the unit that its column's name implies.
 
-    >>> spell("max_drawdown", 0.1234), spell("net", -1826.54), spell("sharpe", float("nan"))
-    ('12.34%', '-1,827', 'undefined')
+    >>> format_value("max_drawdown", 0.1234), format_value("net", -1826.54)
+    ('12.34%', '-1,827')
+    >>> format_value("sharpe", float("nan"))
+    'undefined'
     """
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):
-        return str(value) if name in _PLAIN else f"{value:,}"
+        return str(value) if name in _PLAIN or name.endswith("_id") else f"{value:,}"
     if not isinstance(value, float):
         return "" if value is None else str(value)
     if not math.isfinite(value):

@@ -11,7 +11,7 @@ import numbers
 import os
 import types
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 from typing import (
     Annotated,
@@ -47,9 +47,15 @@ class Range:
         return low if self.high == math.inf else f"{low} and at most {self.high:,.10g}"
 
 
+PERCENT = "may be written as a percentage"
+"""Marks a number that may be given as ``5%`` as well as 0.05."""
+
 Positive = Annotated[float, Range(0, strict=True)]
 NonNegative = Annotated[float, Range(0)]
-Share = Annotated[float, Range(0, 1)]
+Share = Annotated[float, Range(0, 1), PERCENT]
+PositiveShare = Annotated[float, Range(0, 1, strict=True), PERCENT]
+Rate = Annotated[float, Range(-1, 1), PERCENT]
+Time = Annotated[str, "a date, or a row or day number"]
 Count = Annotated[int, Range(1)]
 Whole = Annotated[int, Range(0)]
 
@@ -88,6 +94,9 @@ class Settings:
             raise SettingsError(f"There is no setting {name!r}. {suggest(name, _hints(cls))}")
         if settings is not None and not isinstance(settings, cls):
             raise SettingsError(f"Expected {cls.__name__} or keywords, not {settings!r}.")
+        required = {field.name for field in fields(cls) if field.default is MISSING}
+        if settings is None and (missing := required - changes.keys()):
+            raise SettingsError(f"Give {' and '.join(map(flag, sorted(missing)))}.")
         return cls(**changes) if settings is None else replace(settings, **changes)
 
     def only(self, part: type[S]) -> S:
@@ -115,12 +124,13 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _field_hints(cls: type) -> dict[str, Any]:
+def field_hints(cls: type) -> dict[str, Any]:
+    """Return the annotation of each field of a settings class."""
     hints = type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in fields(cls)}
 
 
-_hints: Callable[[type], dict[str, Any]] = functools.cache(_field_hints)
+_hints: Callable[[type], dict[str, Any]] = functools.cache(field_hints)
 
 
 def _plain(value: Any) -> Any:
@@ -134,7 +144,7 @@ def _plain(value: Any) -> Any:
 def _convert(name: str, hint: Any, value: Any) -> Any:
     try:
         return _as(hint, value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise SettingsError(f"{flag(name)} must be {_describe(hint)}, not {value!r}.") from None
 
 
@@ -149,10 +159,12 @@ def _as(hint: Any, value: Any) -> Any:
         for member in args[:-1]:
             try:
                 return _as(member, value)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 continue
         return _as(args[-1], value)
     if origin is Annotated:
+        if PERCENT in args and isinstance(value, str) and value.strip().endswith("%"):
+            value = float(f"{value.strip()[:-1].strip()}e-2")
         value = _as(args[0], value)
         return _require(value, all(value in arg for arg in args if isinstance(arg, Range)))
     if origin is Literal:
@@ -168,6 +180,8 @@ def _scalar(kind: type, value: Any) -> Any:
     if kind is bool:
         value = {"true": True, "false": False}.get(str(value).lower())
     elif kind in (int, float) and not isinstance(value, bool):
+        if kind is int and isinstance(value, str) and not value.strip().isdecimal():
+            value = _require(int(float(value)), float(value).is_integer())  # 1e6, but never 2.5
         _require(value, kind is float or isinstance(value, str | numbers.Integral))
         return _require(kind(value), math.isfinite(kind(value)))
     elif kind is str and isinstance(value, dt.date | numbers.Real | os.PathLike):

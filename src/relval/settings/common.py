@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from relval.errors import SettingsError
 from relval.settings.base import (
+    PERCENT,
     Assignments,
     Count,
     Names,
@@ -14,6 +15,7 @@ from relval.settings.base import (
     Settings,
     Share,
     Table,
+    Time,
     Whole,
 )
 
@@ -50,6 +52,15 @@ class FileOptions(Settings):
                     f"holdings.decimal=comma, not {assignment!r}."
                 )
 
+    @classmethod
+    def reading_names(cls) -> set[str]:
+        """Return the settings that say how the data is read."""
+        return FileOptions.names()
+
+    def outdated(self) -> set[str]:
+        """Return the reading settings that hold for this file alone, and not for a newer one."""
+        return set()
+
     def of_side_file(self, name: str) -> "FileOptions":
         """Return the options that ``--file-option`` gives one side file."""
         options: dict[str, Any] = {"column": []}
@@ -72,14 +83,27 @@ class QuoteOptions(FileOptions):
     """The annual rate: a number such as 0.03 or 3%, or a file of dates and rates."""
     rate_unit: Literal["percent", "decimal"] | None = None
     """How rates and yields are written, where the file can't settle it."""
-    date: str | None = None
+    date: Time | None = None
     """The quotes' date, for a snapshot that doesn't give it."""
     underlying: str | None = None
     """Which underlying to keep, where the file has several."""
 
+    @classmethod
+    def reading_names(cls) -> set[str]:
+        """Return the settings that say how the data is read."""
+        return QuoteOptions.names()
+
+    def outdated(self) -> set[str]:
+        """Return the date, and the spot unless it is a file."""
+        return (
+            {"date"}
+            if isinstance(self.spot, str) and Path(self.spot).is_file()
+            else {"date", "spot"}
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
-class Destination(Settings):
+class OutputSettings(Settings):
     """Where a result is saved."""
 
     out: Path | None = None
@@ -89,7 +113,7 @@ class Destination(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workers(Settings):
+class WorkerSettings(Settings):
     """Who does the work. Results don't depend on it."""
 
     jobs: Count | None = None
@@ -99,14 +123,14 @@ class Workers(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run(Workers, Destination):
+class WalkForwardSettings(FileOptions, WorkerSettings, OutputSettings):
     """What every walk-forward run takes."""
 
     resume: bool = False
     """Finish an interrupted run in the same folder."""
-    start: str | None = None
+    start: Time | None = None
     """The first date (or row or day number) scored; earlier rows are history."""
-    end: str | None = None
+    end: Time | None = None
     """The last date scored; later rows are not used."""
     models: Names = ()
     """The models, as a,b or all. FILE.py:NAME is one of your own."""
@@ -122,17 +146,17 @@ class Run(Workers, Destination):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Costs(Settings):
+class CostSettings(Settings):
     """What trading costs."""
 
     fee_bps: FeeBps = 5.0
     """The fee on every purchase and sale, in basis points of its value."""
-    borrow_rate: Annotated[float, Range(0, 2)] = 0.03
+    borrow_rate: Annotated[float, Range(0, 2), PERCENT] = 0.03
     """The annual rate on short positions: 0.03 is 3%."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limits(Settings):
+class LimitSettings(Settings):
     """The exchange's daily price limit."""
 
     price_limit: Share | None = None
@@ -140,7 +164,7 @@ class Limits(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simulation(Settings):
+class SimulationSettings(Settings):
     """What every simulator takes."""
 
     seed: Whole = 0
@@ -150,7 +174,7 @@ class Simulation(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prediction(Workers, QuoteOptions):
+class PredictSettings(WorkerSettings, QuoteOptions):
     """What a saved run needs to give tomorrow's output."""
 
     model: str | None = None

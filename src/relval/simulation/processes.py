@@ -44,3 +44,11 @@ def clustered_volatility(
     phi = 0.98
     log = autoregression(rng.standard_normal(shape) * spread * np.sqrt(1 - phi**2), phi)
     return np.exp(log - spread**2)
+
+
+def with_random_signs(returns: np.ndarray, seed: int) -> np.ndarray:
+    """Multiply each day's (days, assets) returns by one random sign.
+
+    Volatilities, correlations and gaps stay as they were, and nothing can be forecast.
+    """
+    return np.random.default_rng(seed).choice([-1.0, 1.0], (len(returns), 1)) * returns

@@ -11,13 +11,13 @@ from relval.settings import (
     Positive,
     Range,
     Share,
-    Simulation,
+    SimulationSettings,
     Whole,
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class PriceSimulation(Simulation):
+class PriceSimulation(SimulationSettings):
     """A simulated stock market."""
 
     days: Days = 1500

@@ -1,111 +1,11 @@
-"""A stock market with known structure."""
+"""Simulated stock prices whose structure is known."""
 
-from typing import Any
+from relval import lazy
 
-import numpy as np
-import polars as pl
-
-from relval.data import Prices
-from relval.errors import SettingsError
-from relval.simulation.processes import (
-    autoregression,
-    check_size,
-    clustered_volatility,
-    fat_tailed,
-    weekdays,
+__getattr__, __dir__, __all__ = lazy.exports(
+    __name__,
+    {
+        "stock_market": "prices",
+        "settings": "PriceSimulation",
+    },
 )
-from relval.simulation.settings import PriceSimulation
-
-_MARKET, _GROUP, _OWN, _SPREAD = 0.008, 0.008, 0.009, 0.01  # daily SDs
-
-
-def prices(settings: PriceSimulation | None = None, /, **changes: Any) -> pl.DataFrame:
-    """Simulate daily closes: a market factor, group factors, noise, and planted pairs.
-
-    Names give the truth away: ``G2_07`` is in group 2, and ``G1_P03A`` and ``G1_P03B`` are a pair,
-    with A equal to a multiple of B times the exponential of an AR(1). Part of every other stock's
-    own noise reverts. With ``no_edge`` the stocks are as correlated, but nothing reverts: spreads
-    are random walks, and every price is a martingale.
-
-    >>> prices(days=5, assets=4, groups=1, pairs=1).columns
-    ['date', 'G1_03', 'G1_04', 'G1_P01A', 'G1_P01B']
-    """
-    settings = PriceSimulation.of(settings, changes)
-    days, assets = settings.days, settings.assets
-    check_size(days * assets)
-    pairs = max(assets // 4, 1) if settings.pairs is None else settings.pairs
-    if 2 * pairs > assets:
-        raise SettingsError(f"--pairs {pairs} needs at least {2 * pairs} --assets.")
-    # One generator for each use, so that more days extend a path and don't change it.
-    *generators, curve, hidden = np.random.default_rng(settings.seed).spawn(16)
-    streams = iter(generators)
-
-    def shocks(columns: int) -> np.ndarray:
-        volatility = clustered_volatility(next(streams), (days, columns), settings.clustering)
-        return volatility * fat_tailed(next(streams), (days, columns), settings.tails)
-
-    stocks = assets - pairs  # each pair's A is made from its B
-    group = np.arange(stocks) % settings.groups
-    traits = next(streams)
-    beta, level = traits.uniform(0.8, 1.2, stocks), traits.uniform(20, 200, assets)
-    returns = _MARKET * beta * shocks(1) + _GROUP * shocks(settings.groups)[:, group]
-    own = _OWN * shocks(stocks)
-    own[:, pairs:] -= _undone(own[:, pairs:], settings)
-    paths = _compound(returns + own + _curved(curve, hidden, stocks, settings))
-    partners = paths[:, :pairs] * _spread_factor(_SPREAD * shocks(pairs), settings)
-    closes = _with_gaps(level * np.hstack([paths, partners]), settings.gaps, next(streams))
-
-    names = [
-        f"G{group[i] + 1}_P{i + 1:02}B" if i < pairs else f"G{group[i] + 1}_{i + pairs + 1:02}"
-        for i in range(stocks)
-    ]
-    names += [name[:-1] + "A" for name in names[:pairs]]
-    order = np.argsort(names)
-    return Prices(weekdays(days), tuple(sorted(names)), closes[:, order]).frame()
-
-
-def _compound(returns: np.ndarray) -> np.ndarray:
-    """Prices from 1. Simple returns with a mean of zero, clipped evenly, make a martingale."""
-    return np.cumprod(1 + np.clip(returns, -0.3, 0.3), axis=0)
-
-
-def _undone(own: np.ndarray, settings: PriceSimulation) -> np.ndarray:
-    """The part of its earlier moves that each stock gives back on each day."""
-    undone = np.zeros(own.shape)
-    if not settings.no_edge:
-        phi = 0.5 ** (1 / settings.half_life)
-        undone[1:] = settings.reversion * (1 - phi) * autoregression(own.copy(), phi)[:-1]
-    return undone
-
-
-def _curved(
-    curve: np.random.Generator, hidden: np.random.Generator, stocks: int, settings: PriceSimulation
-) -> np.ndarray:
-    """One hidden normal factor, which each stock follows along a line plus a wave of its own.
-
-    A linear twin needs a factor for each shape of wave, where one that bends needs just the one.
-    The mean of each wave is taken off, so that prices stay martingales.
-    """
-    slope = curve.choice([-1, 1], stocks)
-    speed, phase = curve.uniform(1, 4, stocks), curve.uniform(0, 2 * np.pi, stocks)
-    factor = hidden.standard_normal((settings.days, 1))
-    wave = np.sin(speed * factor + phase) - np.sin(phase) * np.exp(-(speed**2) / 2)
-    return settings.nonlinear * _OWN * (slope * factor + wave)
-
-
-def _spread_factor(shocks: np.ndarray, settings: PriceSimulation) -> np.ndarray:
-    if settings.no_edge:
-        return _compound(shocks)
-    phi = 0.5 ** (1 / settings.half_life)
-    spread = autoregression(shocks, phi)
-    spread[int(0.7 * settings.days) :] += settings.break_size * _SPREAD / np.sqrt(1 - phi**2)
-    return np.exp(spread)
-
-
-def _with_gaps(closes: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    days, assets = closes.shape
-    for asset in rng.permutation(assets)[: round(share * assets)]:
-        closes[: rng.integers(days // 3 + 1) * rng.integers(2), asset] = np.nan
-        for start in rng.integers(days, size=days // 250 + 1):
-            closes[start : start + rng.geometric(0.2), asset] = np.nan
-    return closes

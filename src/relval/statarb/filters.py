@@ -70,7 +70,7 @@ def trailing_moments(marks: np.ndarray, days: int) -> tuple[np.ndarray, np.ndarr
 
 
 @kernel
-def tethered(
+def compound_twin_prices(
     returns: np.ndarray, marks: np.ndarray, half_life: float, last: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Compound a twin's `returns` into a price, and return the next `last`.

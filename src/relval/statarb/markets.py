@@ -3,9 +3,9 @@
 import numpy as np
 
 from relval.data import as_table, plain_time, read_prices, read_side_file, simple_returns
-from relval.errors import DataError, listed
+from relval.errors import DataError, join_names
 from relval.statarb.settings import ReplicateSettings, RunSettings
-from relval.trading import Terms
+from relval.trading import AccountTerms
 
 _STAMP_DUTY = {
     "2001-11-16": (20, 20),
@@ -36,11 +36,13 @@ def stamp_duty(market: str | None, times: np.ndarray) -> tuple[np.ndarray, np.nd
     return buy, sell
 
 
-def terms_of(settings: RunSettings, times: np.ndarray) -> Terms:
+def terms_of(settings: RunSettings, times: np.ndarray) -> AccountTerms:
     """The ledger's terms for these days."""
     buy, sell = stamp_duty(settings.market, times)
     fee, rate = settings.fee_bps / 1e4, settings.borrow_rate
-    return Terms(capital=settings.capital, fee=fee, borrow_rate=rate, buy_tax=buy, sell_tax=sell)
+    return AccountTerms(
+        capital=settings.capital, fee=fee, borrow_rate=rate, buy_tax=buy, sell_tax=sell
+    )
 
 
 def index_returns(
@@ -48,17 +50,19 @@ def index_returns(
 ) -> tuple[str, np.ndarray]:
     """The benchmark's name, and its returns at `times`; blank outside the span of its file."""
     table = as_table(settings.benchmark, "date", "close")
-    index, origin = read_side_file("benchmark", settings, lambda own: read_prices(table, own))
+    index, provenance = read_side_file("benchmark", settings, lambda own: read_prices(table, own))
     if len(index.assets) != 1:
         raise DataError(
-            f"--benchmark needs one column of closes, and {origin.name} has {listed(index.assets)}."
+            f"--benchmark needs one column of closes, and {provenance.name} has "
+            f"{join_names(index.assets)}."
         )
     priced = ~np.isnan(index.closes[:, 0])
     dates, closes = index.times[priced], index.closes[priced, 0]
     if dates.dtype.kind != times.dtype.kind or np.isin(times, dates).sum() < 2:
         raise DataError(
-            f"--benchmark {origin.name} runs from {origin.first} to {origin.last}, and the prices "
-            f"from {plain_time(times[0])} to {plain_time(times[-1])}. Give the same dates."
+            f"--benchmark {provenance.name} runs from {provenance.first} to {provenance.last}, and "
+            f"the prices from {plain_time(times[0])} to {plain_time(times[-1])}. Give the same "
+            "dates."
         )
     latest = closes[np.searchsorted(dates, times, side="right") - 1]
     covered = (times >= dates[0]) & (times <= dates[-1])

@@ -21,10 +21,10 @@ def mean_across(values: np.ndarray) -> np.ndarray:
     return np.where(known, values, 0.0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
 
 
-def against(excess: np.ndarray) -> dict[str, float]:
+def excess_stats(excess: np.ndarray) -> dict[str, float]:
     """The mean of daily excess returns, its ratio to their SD, and the share above zero.
 
-    >>> against(np.array([0.01, 0.03, -0.01, np.nan]))["information_ratio"]
+    >>> excess_stats(np.array([0.01, 0.03, -0.01, np.nan]))["information_ratio"]
     0.5
     """
     excess = excess[~np.isnan(excess)]
@@ -38,7 +38,8 @@ def against(excess: np.ndarray) -> dict[str, float]:
 def pearson(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """By column, where both are known: the correlation, its two-sided p, and the count.
 
-    The correlation is blank with fewer than three rows, or where either side is constant.
+    The correlation is blank with fewer than three rows, or where either side is constant. SciPy's
+    ``pearsonr`` takes no blanks, and would need a call for each column.
     """
     from scipy.special import betainc
 
@@ -51,7 +52,7 @@ def pearson(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     return r, betainc(np.maximum(days - 2, 1) / 2, 0.5, np.maximum(1 - r**2, 0)), days
 
 
-def likeness(
+def twin_correlations(
     assets: Sequence[str], closes: np.ndarray, twin_returns: np.ndarray, twin_prices: np.ndarray
 ) -> pl.DataFrame:
     """Each stock's correlation with its twin. `closes` starts one day before the twins do."""
@@ -68,8 +69,8 @@ def likeness(
     return pl.DataFrame(columns, nan_to_null=True).filter(pl.col("days") > 0)
 
 
-def mean_likeness(table: pl.DataFrame, by: str) -> pl.DataFrame:
-    """Summarise `likeness` tables that are told apart by the column `by`."""
+def mean_correlations(table: pl.DataFrame, by: str) -> pl.DataFrame:
+    """Summarise `twin_correlations` tables that are told apart by the column `by`."""
     return table.group_by(by, maintain_order=True).agg(
         pl.len().alias("stocks"),
         pl.col("return_correlation", "price_correlation").mean(),

@@ -6,21 +6,23 @@ from typing import Annotated, Literal, get_args
 
 from relval.errors import SettingsError
 from relval.settings import (
-    Costs,
+    PERCENT,
+    CostSettings,
     Count,
-    Destination,
     FileOptions,
-    Limits,
+    LimitSettings,
     Names,
-    NonNegative,
+    OutputSettings,
     Period,
     Positive,
+    PositiveShare,
     Range,
-    Run,
     Settings,
     Table,
+    Time,
+    WalkForwardSettings,
     Whole,
-    Workers,
+    WorkerSettings,
 )
 
 TwinName = Literal["ridge", "pca", "autoencoder", "stacked"]
@@ -57,7 +59,7 @@ class TwinSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
+class RunSettings(TwinSettings, LimitSettings, CostSettings, WalkForwardSettings):
     """A walk-forward run."""
 
     models: Names = (HEADLINE, BASELINE, *(f"autoencoder/{rule}" for rule in PAPER_RULES))
@@ -66,15 +68,16 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
     """The days that each twin is fitted on, and so the history needed before scoring."""
     expanding: bool = False
     """Fit twins on all earlier days, and not only on the window."""
-    refit: Period = "half-year"
-    """How often everything is fitted again."""
+    refit: Period | Count = "half-year"
+    """How often everything is fitted again: day, week, month, quarter, half-year, year, never, or a
+    number of days."""
     capital: Positive = 10_000_000.0
     """The starting capital. Positions are sized on equity, so they compound."""
     market: Literal["cn"] | None = None
     """cn: long-only, a 10% price limit, lots of 100, and stamp duty by date."""
     long_only: bool = False
     """Hold no shorts, and be judged against the same stocks, equally weighted."""
-    max_weight: Annotated[float, Range(0, 1, strict=True)] | None = None
+    max_weight: PositiveShare | None = None
     """The cap on one stock, as a share of equity. By default 2%, or five equal shares if more."""
     leverage: Positive = 4.0
     """The cap on longs plus shorts, as a multiple of equity. Long-only never exceeds 1."""
@@ -82,11 +85,11 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
     """Trade in multiples of this many shares. Fractions by default."""
     benchmark: Path | Table | None = None
     """A file of an index's closes, to show beside the results."""
-    risk: Annotated[float, Range(0, 1, strict=True)] = 0.05
+    risk: PositiveShare = 0.05
     """learned: the annual volatility to aim for; if long-only, the tracking error."""
     horizon_days: Annotated[float, Range(0.5, 10)] = 2.0
     """learned: the half-life, in days from the fill, of the returns that it forecasts."""
-    patience: NonNegative = 0.3
+    patience: Annotated[float, Range(0), PERCENT] = 0.3
     """learned: the share of a trade's cost that one day's forecast gain must cover."""
     memory: Annotated[int, Range(160)] = 2520
     """learned: the most days that its forecaster learns from."""
@@ -111,16 +114,16 @@ class RunSettings(TwinSettings, Limits, Costs, FileOptions, Run):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReplicateSettings(TwinSettings, FileOptions, Workers, Destination):
+class ReplicateSettings(TwinSettings, FileOptions, WorkerSettings, OutputSettings):
     """The paper's protocol, beside the leak-free one."""
 
     targets: Names = ("12",)
     """The stocks to trade: names as a,b, or how many. The paper took 200."""
     twin: TwinName | None = None
     """By default the paper's stacked, at four networks a target; above 12 targets, autoencoder."""
-    start: str | None = None
+    start: Time | None = None
     """The first test date. By default the paper's if its stocks are here, else the last sixth."""
-    end: str | None = None
+    end: Time | None = None
     """The last test date."""
     benchmark: Path | Table | None = None
     """A file of the index's closes. By default the index is all the stocks, equally weighted."""

@@ -1,24 +1,25 @@
 """``statarb run``: the whole study, on the core."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from relval import trading
-from relval.data import Origin, Prices, Source
-from relval.engine import Custom, Latest, Outlook, Result, Study, run_study
+from relval.data import Prices, Provenance, Source
+from relval.engine import PredictContext, Prediction, Result, Study, UserModel, run_study
+from relval.settings import with_settings
 from relval.simulation import stocks
-from relval.statarb.assessment import assess
 from relval.statarb.markets import index_returns, stamp_duty, terms_of
-from relval.statarb.model import StatArbModel
-from relval.statarb.own import OwnModel
+from relval.statarb.models.model import StatArbModel
+from relval.statarb.models.user_model import UserWeightsModel
+from relval.statarb.results import assess
 from relval.statarb.settings import BASELINE, HEADLINE, MODELS, OWN_SETTINGS, RunSettings
 from relval.walkforward import Fold, Model, Schedule
 
 
-def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) -> Result:
+@with_settings(RunSettings)
+def run(prices: Source, settings: RunSettings) -> Result:
     """Give every stock a twin and trade the difference, walking forward.
 
     Each fold fits its universe, scaling, twins and forecaster on its past alone, and trades the
@@ -27,7 +28,6 @@ def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) 
     Parameters
     ----------
     prices : a file, a folder, or a pandas or polars frame of daily closes.
-    settings, **changes : `RunSettings`, by their names.
 
     Returns
     -------
@@ -40,16 +40,16 @@ def run(prices: Source, settings: RunSettings | None = None, /, **changes: Any) 
     >>> run(stocks.prices(days=1000), models="ridge/learned").verdict.finding
     'edge'
     """
-    return run_study(STUDY, prices, RunSettings.of(settings, changes))
+    return run_study(STUDY, prices, settings)
 
 
-def _read(source: Source, settings: RunSettings) -> tuple[Prices, Origin]:
+def _read(source: Source, settings: RunSettings) -> tuple[Prices, Provenance]:
     """Read the prices, and refuse now what would otherwise fail after the folds are fitted."""
-    prices, origin = trading.read_traded(source, settings)
+    prices, provenance = trading.read_traded(source, settings)
     stamp_duty(settings.market, prices.times)
     if settings.benchmark is not None:
         index_returns(settings, prices.times)
-    return prices, origin
+    return prices, provenance
 
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
@@ -69,10 +69,10 @@ def _build(name: str, settings: RunSettings) -> Model:
     return StatArbModel(settings, twin, rule)
 
 
-def _adapt(custom: Custom, settings: RunSettings) -> Model:
-    if custom.is_regressor:
-        return StatArbModel(settings, "ridge", "learned", custom)
-    return OwnModel(custom, settings)
+def _adapt(user_model: UserModel, settings: RunSettings) -> Model:
+    if user_model.is_regressor:
+        return StatArbModel(settings, "ridge", "learned", user_model)
+    return UserWeightsModel(user_model, settings)
 
 
 def _score(
@@ -82,7 +82,7 @@ def _score(
     return trading.validation_score(trading.settle_steps(past, fold.first, outputs, terms))
 
 
-def _present(latest: Latest[Prices, RunSettings]) -> Outlook:
+def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
     """Orders by asset, beside each one's weight, its twin's move and the rule's signal."""
     extra, settings = latest.output.extra, latest.settings
     capital = extra["equity"] if extra["equity"] > 0 else settings.capital
@@ -94,7 +94,7 @@ def _present(latest: Latest[Prices, RunSettings]) -> Outlook:
     if latest.options.capital:
         return sheet
     sized = f"Sized for the run's equity, now {capital:,.0f}. Give your own with --capital."
-    return Outlook(sheet.table, [*sheet.notes, sized])
+    return Prediction(sheet.table, [*sheet.notes, sized])
 
 
 STUDY: Study[Prices, RunSettings] = Study(
@@ -109,12 +109,12 @@ STUDY: Study[Prices, RunSettings] = Study(
     adapt=_adapt,
     assess=assess,
     score=_score,
-    present=_present,
+    predict_output=_predict_output,
     simulate=lambda seed, no_edge: stocks.prices(days=1150, seed=seed, no_edge=no_edge),
     decisions=trading.decision_tables("asset"),
     market_series=trading.market_series,
     unused=_unused,
-    doubts=trading.price_doubts,
+    anomalies=trading.price_anomalies,
     remember=trading.remember,
     align=trading.align,
 )

@@ -18,21 +18,24 @@ C = TypeVar("C", bound=type)
 _PLAIN, _ARRAYS = frozenset({str, int, bool, type(None)}), (np.ndarray, np.generic)
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
+_RENAMED: dict[str, Mapping[str, str]] = {}
 
 
 class NotStorable(StoreError):
     """A model holds something that is neither JSON nor an array."""
 
 
-def storable(tag: str) -> Callable[[C], C]:
+def storable(tag: str, renamed: Mapping[str, str] | None = None) -> Callable[[C], C]:
     """Let a dataclass or named tuple be saved, under a tag that outlives its Python name.
 
     The tag and the field names are part of the run folder's format. A class whose fields can't be
     saved as they are defines ``stored()``, which returns the fields to build it from.
+    `renamed` gives today's name for each field that an earlier format called otherwise.
     """
 
     def register(cls: C) -> C:
         _CLASSES[tag], _TAGS[cls] = cls, tag
+        _RENAMED[tag] = renamed or {}
         return cls
 
     return register
@@ -76,7 +79,8 @@ def decode(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case {"float": text}:
             return float(text)
         case {"class": tag, "fields": fields}:
-            return _CLASSES[tag](**{name: decode(item, arrays) for name, item in fields.items()})
+            today = _RENAMED[tag]
+            return _CLASSES[tag](**{today.get(k, k): decode(v, arrays) for k, v in fields.items()})
         case {"dict": items}:
             return {decode(key, arrays): decode(item, arrays) for key, item in items}
         case {"list": items}:

@@ -13,7 +13,7 @@ from typing import Any
 import filelock
 
 from relval.data import tracking_inputs
-from relval.errors import StoreError, listed
+from relval.errors import StoreError, join_names
 from relval.store.manifest import MANIFEST, listed_files, replaceable_files, write_manifest
 from relval.store.paths import refuse_inputs, resolved, writing
 from relval.store.summary import SUMMARY, read_json
@@ -53,7 +53,7 @@ class Workspace:
             if changed := sorted(key for key in before | now if before.get(key) != now.get(key)):
                 raise StoreError(
                     f"Can't resume {self.partial}: these have changed since it began: "
-                    f"{listed(changed)}. Restore them, or use --overwrite to start again."
+                    f"{join_names(changed)}. Restore them, or use --overwrite to start again."
                 )
             return
         with writing(self.partial):
@@ -106,7 +106,7 @@ class Workspace:
         if taken := [n for n in names if n not in free and os.path.lexists(self.target / n)]:
             raise StoreError(
                 f"{self.target} holds files of yours with names that the run needs: "
-                f"{listed(taken)}. Move them, or choose another --out."
+                f"{join_names(taken)}. Move them, or choose another --out."
             )
         for path in old:
             path.unlink()

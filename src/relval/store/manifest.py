@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from relval.errors import StoreError, listed
+from relval.errors import StoreError, join_names
 from relval.store.paths import file_hash
 from relval.store.summary import SUMMARY, read_json, read_summary
 
@@ -59,6 +59,6 @@ def replaceable_files(folder: Path) -> list[Path]:
     if changed:
         raise StoreError(
             f"In {folder}, these have changed since relval wrote them, so they are not replaced: "
-            f"{listed(changed)}. Move or delete them, or choose another --out."
+            f"{join_names(changed)}. Move or delete them, or choose another --out."
         )
     return sorted(present, key=lambda path: path.name != SUMMARY)

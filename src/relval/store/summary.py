@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from relval.errors import StoreError, listed
+from relval.errors import StoreError, join_names
 
 FORMAT = 2
 SUMMARY = "summary.json"
@@ -39,7 +39,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
     if not broken and "fingerprint" not in summary["data"]:
         broken = ["the data's fingerprint"]
     if broken:
-        raise StoreError(f"{path} is damaged: it lacks {listed(broken)}. Repeat the run.")
+        raise StoreError(f"{path} is damaged: it lacks {join_names(broken)}. Repeat the run.")
     return summary
 
 

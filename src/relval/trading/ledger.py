@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from relval.data import Prices
-from relval.settings import Costs
-from relval.trading import journal
-from relval.trading.access import Market, last_marks, market
+from relval.settings import CostSettings
+from relval.trading import execution
 from relval.trading.decisions import Decisions, Orders
+from relval.trading.marks import Tradability, last_marks, tradability
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class AccountTerms:
     """The account's terms. Fees and taxes are shares of the value traded; a tax may vary by day."""
 
     capital: float
@@ -25,7 +25,7 @@ class Terms:
     sell_tax: float | np.ndarray = 0.0
 
     @classmethod
-    def of(cls, costs: Costs, capital: float) -> Self:
+    def of(cls, costs: CostSettings, capital: float) -> Self:
         """The terms that a command's settings give."""
         return cls(capital=capital, fee=costs.fee_bps / 1e4, borrow_rate=costs.borrow_rate)
 
@@ -43,7 +43,7 @@ class Ledger:
     no_price, locked : how many orders lapsed for each cause.
     """
 
-    terms: Terms
+    terms: AccountTerms
     equity: np.ndarray
     gross: np.ndarray
     fees: np.ndarray
@@ -85,24 +85,24 @@ class Ledger:
         return gains
 
 
-def settle(closes: Market, orders: Orders, terms: Terms) -> Ledger:
+def settle(closes: Tradability, orders: Orders, terms: AccountTerms) -> Ledger:
     """Fill each order at the close after its own, and keep the account.
 
-    >>> closes = market(np.array([[100.0], [100], [110], [120]]))
+    >>> closes = tradability(np.array([[100.0], [100], [110], [120]]))
     >>> buy_then_sell = Orders.from_targets(np.array([[10.0], [0], [0], [0]]))
-    >>> settle(closes, buy_then_sell, Terms(capital=1000, fee=0.001)).equity
+    >>> settle(closes, buy_then_sell, AccountTerms(capital=1000, fee=0.001)).equity
     array([1000. ,  999. , 1097.9, 1097.9])
     """
     length, assets = closes.marks.shape
     legs, leg_of = _legs(orders, assets)
     by_day = np.argsort(orders.day.astype(np.int64) * len(legs.book) + leg_of, kind="stable")
-    tickets = journal.Tickets(
+    tickets = execution.SortedOrders(
         orders.day[by_day].astype(np.int64), leg_of[by_day], orders.shares[by_day]
     )
     buy, sell = (np.full(length, terms.fee) + tax for tax in (terms.buy_tax, terms.sell_tax))
-    rates = journal.Rates(buy, sell, float(terms.borrow_rate))
-    book = journal.blank_journal(length, assets, len(by_day))
-    days, trips = journal.post(closes, tickets, legs, rates, float(terms.capital), book)
+    rates = execution.Rates(buy, sell, float(terms.borrow_rate))
+    book = execution.blank_journal(length, assets, len(by_day))
+    days, trips = execution.execute_orders(closes, tickets, legs, rates, float(terms.capital), book)
 
     opening, closing = book.trip_orders[:trips].T
     opener, closer, is_open = by_day[opening], by_day[closing], pl.Series(closing < 0)
@@ -124,31 +124,33 @@ def settle(closes: Market, orders: Orders, terms: Terms) -> Ledger:
     return Ledger(
         terms=terms,
         equity=book.equity[:days],
-        gross=book.daily[:days, journal.GROSS],
-        fees=book.daily[:days, journal.FEES],
-        borrow=book.daily[:days, journal.BORROW],
-        traded=book.daily[:days, journal.TRADED],
+        gross=book.daily[:days, execution.GROSS],
+        fees=book.daily[:days, execution.FEES],
+        borrow=book.daily[:days, execution.BORROW],
+        traded=book.daily[:days, execution.TRADED],
         held=book.held[:days],
         marks=closes.marks[:days],
         trips=table,
-        no_price=int(np.count_nonzero(book.outcome == journal.NO_PRICE)),
-        locked=int(np.count_nonzero(book.outcome == journal.LOCKED)),
+        no_price=int(np.count_nonzero(book.outcome == execution.NO_PRICE)),
+        locked=int(np.count_nonzero(book.outcome == execution.LOCKED)),
     )
 
 
-def settle_steps(prices: Prices, first: int, steps: Sequence[Decisions], terms: Terms) -> Ledger:
+def settle_steps(
+    prices: Prices, first: int, steps: Sequence[Decisions], terms: AccountTerms
+) -> Ledger:
     """Settle a model's consecutive steps, the first of which began on day `first` of `prices`."""
     lengths = np.array([step.days for step in steps])
     orders = Orders.joined([step.orders for step in steps], lengths.cumsum() - lengths)
     limits = np.repeat([step.limit for step in steps], lengths)
     before = last_marks(prices.closes[:first]) if first else None
-    closes = market(prices.traded[first : first + len(limits)], limits, before)
+    closes = tradability(prices.traded[first : first + len(limits)], limits, before)
     return settle(closes, orders, terms)
 
 
-def _legs(orders: Orders, assets: int) -> tuple[journal.Legs, np.ndarray]:
+def _legs(orders: Orders, assets: int) -> tuple[execution.Legs, np.ndarray]:
     """The distinct legs, sorted by book and asset, and each order's leg."""
     keys = pl.Series(orders.book.astype(np.int64) * assets + orders.asset)
     distinct = keys.unique().sort().to_numpy()
     book = np.unique(distinct // assets, return_inverse=True)[1]
-    return journal.Legs(distinct % assets, book), np.searchsorted(distinct, keys.to_numpy())
+    return execution.Legs(distinct % assets, book), np.searchsorted(distinct, keys.to_numpy())

@@ -16,7 +16,7 @@ HIGHLIGHTS = (
 )  # fmt: skip
 
 
-def evidence(returns: np.ndarray, *, trials: int = 1, seed: int = 0) -> dict[str, float]:
+def sharpe_statistics(returns: np.ndarray, *, trials: int = 1, seed: int = 0) -> dict[str, float]:
     """The Sharpe ratio of daily excess returns, with what the verdict needs to judge it."""
     low, high = sharpe_interval(returns, seed=seed)
     deflated = deflated_sharpe(returns, trials)
@@ -28,7 +28,7 @@ def evidence(returns: np.ndarray, *, trials: int = 1, seed: int = 0) -> dict[str
     }
 
 
-def measure(
+def account_statistics(
     ledger: Ledger, hurdle: np.ndarray | None = None, *, trials: int = 1, seed: int = 0
 ) -> dict[str, Any]:
     """Every measure of an account.
@@ -42,7 +42,7 @@ def measure(
     net, traded = float(ledger.equity[-1] - ledger.terms.capital), float(ledger.traded.sum())
     forgone = 0.0 if hurdle is None else float(hurdle[: len(returns)] @ ledger.opening)
     break_even = ledger.terms.fee + (net - forgone) / traded if traded else math.nan
-    return evidence(returns, trials=trials, seed=seed) | {
+    return sharpe_statistics(returns, trials=trials, seed=seed) | {
         "gross_sharpe": sharpe(ledger.gross / ledger.opening),
         "annual_return": float(returns.mean() * YEAR),
         "annual_volatility": float(returns.std(ddof=1) * YEAR**0.5)

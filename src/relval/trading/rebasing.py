@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from relval.data import Prices, forward_filled, plain_time
-from relval.data.carried import without_carried
-from relval.errors import DataError, listed
+from relval.data.prices.carried import without_carried
+from relval.errors import DataError, join_names
 from relval.store import storable
 
-OVERLAP = 60
+RECENT_DAYS = 60
 _SESSIONS = 520
 _TOLERANCE = 5e-4  # on a day's return, beyond what rounding the closes explains
 
 
 @storable("overlap")
 @dataclass(frozen=True)
-class Overlap:
+class RecentPrices:
     """What a run keeps of its prices, to check and rebase new ones.
 
     Attributes
@@ -35,24 +35,24 @@ class Overlap:
 
     def recent_times(self) -> np.ndarray:
         """Return the run's last times, with none left out."""
-        return self.times[-OVERLAP:] if self.sessions is None else self.sessions
+        return self.times[-RECENT_DAYS:] if self.sessions is None else self.sessions
 
 
-def remember(prices: Prices) -> Overlap:
+def remember(prices: Prices) -> RecentPrices:
     """Return what a run keeps of its prices."""
     days, closes = len(prices.times), prices.traded
     latest = days - 1 - np.argmax(~np.isnan(closes[::-1]), axis=0)
-    rows = np.union1d(latest, np.arange(max(days - OVERLAP, 0), days))
+    rows = np.union1d(latest, np.arange(max(days - RECENT_DAYS, 0), days))
     sessions = prices.times[-_SESSIONS:][~np.isnan(closes[-_SESSIONS:]).all(axis=1)]
-    return Overlap(prices.assets, prices.times[rows], closes[rows], sessions, prices.tags)
+    return RecentPrices(prices.assets, prices.times[rows], closes[rows], sessions, prices.tags)
 
 
-def restore(old: Overlap, prices: Prices) -> Prices:
+def restore(old: RecentPrices, prices: Prices) -> Prices:
     """Give prices of the run's assets any of the run's tags that they lack."""
     return replace(prices, tags={**old.tags, **prices.tags})
 
 
-def filled_again(prices: Prices) -> Prices:
+def with_carried_closes(prices: Prices) -> Prices:
     """Return the prices as the file had them, with their carried closes."""
     if prices.stale is None or not prices.stale.any():
         return prices
@@ -60,7 +60,7 @@ def filled_again(prices: Prices) -> Prices:
     return replace(prices, closes=closes)
 
 
-def after_overlap(old: Overlap, prices: Prices) -> Prices:
+def with_earlier_rows(old: RecentPrices, prices: Prices) -> Prices:
     """Put the run's rows from before the first of `prices` in front of them."""
     earlier = old.times < prices.times[0]
     blank = np.full((earlier.sum(), len(old.assets)), np.nan)
@@ -73,7 +73,7 @@ def after_overlap(old: Overlap, prices: Prices) -> Prices:
     return Prices(times, old.assets, closes, volume, unadjusted, prices.tags)
 
 
-def align(old: Overlap, prices: Prices) -> tuple[Prices, list[str]]:
+def align(old: RecentPrices, prices: Prices) -> tuple[Prices, list[str]]:
     """Take the saved run's assets, and scale each so that the shared dates agree.
 
     The closes as they came stay in ``unadjusted``, unless the file has unadjusted ones.
@@ -86,12 +86,14 @@ def align(old: Overlap, prices: Prices) -> tuple[Prices, list[str]]:
     place = {asset: column for column, asset in enumerate(prices.assets)}
     columns = np.array([place.get(asset, -1) for asset in old.assets])
     if (columns < 0).all():
-        raise DataError(f"The data has none of the run's assets, which are {listed(old.assets)}.")
+        raise DataError(
+            f"The data has none of the run's assets, which are {join_names(old.assets)}."
+        )
 
     def taken(values: np.ndarray) -> np.ndarray:
         return np.where(columns >= 0, values[:, columns], np.nan)
 
-    closes, names = taken(filled_again(prices).closes), np.array(old.assets)
+    closes, names = taken(with_carried_closes(prices).closes), np.array(old.assets)
     times, then, now = np.intersect1d(old.times, prices.times, return_indices=True)
     ratios = old.closes[then] / closes[now]
     _check_returns(ratios, _rounding(old.closes[then]) + _rounding(closes[now]), times, names)
@@ -113,9 +115,13 @@ def align(old: Overlap, prices: Prices) -> tuple[Prices, list[str]]:
         unadjusted=closes if prices.unadjusted is None else taken(prices.unadjusted),
         tags={name: tag[columns] for name, tag in prices.tags.items()},
     )
-    judged = without_carried(after_overlap(old, aligned))  # a short file needs the run's last days
+    judged = without_carried(
+        with_earlier_rows(old, aligned)
+    )  # a short file needs the run's last days
     aligned = judged.past(len(judged.times) - len(prices.times), len(judged.times))
-    return aligned, [f"{what}: {listed(which)}." for what, which in changes.items() if len(which)]
+    return aligned, [
+        f"{what}: {join_names(which)}." for what, which in changes.items() if len(which)
+    ]
 
 
 def _rounding(closes: np.ndarray) -> np.ndarray:
@@ -134,8 +140,8 @@ def _check_returns(
     day, asset = np.nonzero(gaps > _TOLERANCE + rounding[1:])
     if len(day):
         raise DataError(
-            f"The data's returns disagree with the run's for {listed(names[np.unique(asset)])}: "
-            f"{names[asset[0]]} is {gaps[day[0], asset[0]]:.2%} off on "
-            f"{plain_time(times[day[0] + 1])}. A restatement only rescales, so these are other "
-            "prices. Use the run's source, or repeat the run."
+            "The data's returns disagree with the run's for "
+            f"{join_names(names[np.unique(asset)])}: {names[asset[0]]} is "
+            f"{gaps[day[0], asset[0]]:.2%} off on {plain_time(times[day[0] + 1])}. A restatement "
+            "only rescales, so these are other prices. Use the run's source, or repeat the run."
         )

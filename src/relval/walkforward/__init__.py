@@ -1,22 +1,39 @@
 """The walk-forward loop, its schedule, and parallel work."""
 
 from relval.walkforward.loop import (
-    Carry,
-    Effort,
     Fitted,
     Model,
-    Track,
-    Walk,
+    ModelOutputs,
+    ModelState,
+    ParallelConfig,
+    WalkResult,
     advance,
-    fitted_in_order,
+    fit_folds,
     once_per_fold,
+    step_folds,
     walk,
 )
-from relval.walkforward.parallel import Backend, each, steady_blas, threads
-from relval.walkforward.schedule import Fold, Schedule, position
+from relval.walkforward.parallel import Backend, parallel_map, single_threaded_blas, threads
+from relval.walkforward.schedule import Fold, Schedule, next_time, position
 
 __all__ = [
-    "Backend", "Carry", "Effort", "Fitted", "Fold", "Model", "Schedule", "Track", "Walk",
-    "advance", "each", "fitted_in_order", "once_per_fold", "position", "steady_blas", "threads",
+    "Backend",
+    "Fitted",
+    "Fold",
+    "Model",
+    "ModelOutputs",
+    "ModelState",
+    "ParallelConfig",
+    "Schedule",
+    "WalkResult",
+    "advance",
+    "fit_folds",
+    "next_time",
+    "once_per_fold",
+    "parallel_map",
+    "position",
+    "single_threaded_blas",
+    "step_folds",
+    "threads",
     "walk",
 ]  # fmt: skip

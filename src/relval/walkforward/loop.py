@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar, cast
 from relval import progress
 from relval.data import History
 from relval.errors import StoreError
-from relval.settings import Workers
+from relval.settings import WorkerSettings
 from relval.store import NotStorable, read_model, storable, write_model
 from relval.walkforward.parallel import Backend, completed
 from relval.walkforward.schedule import Fold, Schedule
@@ -40,7 +40,7 @@ class Model(Protocol):
 
 @storable("carry")
 @dataclass(frozen=True)
-class Carry:
+class ModelState:
     """One model as it stands after the last time that it saw.
 
     `upcoming` is the fit for the next time, should that open a new period. `output` is the last.
@@ -53,7 +53,7 @@ class Carry:
 
 
 @dataclass(frozen=True)
-class Track:
+class ModelOutputs:
     """One model's way through the folds: for each, its steps' outputs and its fit's details."""
 
     outputs: list[list[Any]] = field(default_factory=list)
@@ -65,19 +65,19 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Walk:
+class WalkResult:
     """What the loop leaves: the folds, and each model's track and final standing."""
 
     folds: list[Fold]
-    tracks: dict[str, Track]
-    carries: dict[str, Carry]
+    tracks: dict[str, ModelOutputs]
+    model_states: dict[str, ModelState]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Effort:
+class ParallelConfig:
     """How folds are fitted, and where the finished ones are kept. Results don't depend on it."""
 
-    workers: Workers = field(default_factory=Workers)
+    workers: WorkerSettings = field(default_factory=WorkerSettings)
     backend: Backend = "threads"
     checkpoints: Path | None = None
 
@@ -89,8 +89,8 @@ def walk(
     *,
     start: int | None = None,
     seed: int = 0,
-    effort: Effort | None = None,
-) -> Walk:
+    parallel: ParallelConfig | None = None,
+) -> WalkResult:
     """Fit the folds in parallel and step through them in order.
 
     Parameters
@@ -99,10 +99,23 @@ def walk(
     """
     times = history.times
     folds = schedule.folds(times, schedule.first_step(times, start))
-    ahead = [schedule.fold(times, len(times), len(times))] * schedule.may_refit_next(times)
-    fits = fitted_in_order(history, models, folds + ahead, seed, effort or Effort())
-    tracks = {name: Track() for name in models}
-    states: dict[str, Any] = dict.fromkeys(models)
+    fits = fit_folds(
+        history, models, folds + schedule.upcoming(times), seed, parallel or ParallelConfig()
+    )
+    return step_folds(history, folds, fits, dict.fromkeys(models))
+
+
+def step_folds(
+    history: History,
+    folds: list[Fold],
+    fits: Generator[dict[str, Fitted], None, None],
+    states: Mapping[str, Any],
+) -> WalkResult:
+    """Step each model through the folds in order, from its state in `states`.
+
+    `fits` yields the models' fits for each fold, and then any for the period still to come.
+    """
+    tracks, states = {name: ModelOutputs() for name in states}, dict(states)
     with closing(fits):  # a failed step stops the fits that are still to come
         for fold in folds:
             current = next(fits)
@@ -113,11 +126,11 @@ def walk(
                 tracks[name].outputs.append(outputs)
                 tracks[name].details.append(getattr(fitted, "details", None))
         [upcoming] = list(fits) or [{}]
-    carries = {
-        name: Carry(current[name], upcoming.get(name), states[name], track.outputs[-1][-1])
+    model_states = {
+        name: ModelState(current[name], upcoming.get(name), states[name], track.outputs[-1][-1])
         for name, track in tracks.items()
     }
-    return Walk(folds, tracks, carries)
+    return WalkResult(folds, tracks, model_states)
 
 
 def advance(
@@ -132,13 +145,17 @@ def advance(
     return outputs, state
 
 
-def fitted_in_order(
-    history: History, models: Mapping[str, Model], folds: Sequence[Fold], seed: int, effort: Effort
+def fit_folds(
+    history: History,
+    models: Mapping[str, Model],
+    folds: Sequence[Fold],
+    seed: int,
+    parallel: ParallelConfig,
 ) -> Generator[dict[str, Fitted], None, None]:
     """Yield each fold's fits, taking them from the checkpoints or making them in parallel."""
-    kept = _Checkpoints(effort.checkpoints)
+    kept = _Checkpoints(parallel.checkpoints)
     todo = [fold for fold in folds if not kept.has(fold)]
-    fresh = completed(_fit_fold, (history, models, seed), todo, effort.workers, effort.backend)
+    fresh = completed(_fit_fold, (history, models, seed), todo, parallel.workers, parallel.backend)
     pending, ready = set(todo), {}
     for fold in progress.track(folds, "Fitting folds", len(folds)):
         while fold in pending:

@@ -19,7 +19,7 @@ import threadpoolctl
 
 from relval import progress
 from relval.errors import SetupError
-from relval.settings import Workers
+from relval.settings import WorkerSettings
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -39,7 +39,7 @@ def threads() -> int:
 
 
 @contextmanager
-def steady_blas() -> Iterator[None]:
+def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread within the block."""
     with threadpoolctl.threadpool_limits(1, user_api="blas"):
         yield
@@ -49,7 +49,7 @@ def completed(
     task: Callable[[S, T], R],
     shared: S,
     items: Sequence[T],
-    workers: Workers,
+    workers: WorkerSettings,
     backend: Backend = "threads",
 ) -> Iterator[tuple[int, R]]:
     """Yield ``(index, task(shared, items[index]))`` in the order of completion.
@@ -62,20 +62,20 @@ def completed(
     if workers.cluster and not nested:
         yield from _on_cluster(task, shared, items, workers.cluster)
     elif jobs == 1 or len(items) <= 1:
-        with steady_blas():
+        with single_threaded_blas():
             for index, item in enumerate(items):
                 yield _perform(task, shared, index, item, jobs)
     else:
         spread = _on_processes if backend == "processes" else _on_threads
-        with steady_blas():
+        with single_threaded_blas():
             yield from spread(task, shared, items, jobs)
 
 
-def each(
+def parallel_map(
     task: Callable[[S, T], R],
     shared: S,
     items: Sequence[T],
-    workers: Workers,
+    workers: WorkerSettings,
     *,
     description: str,
     backend: Backend = "threads",
@@ -146,7 +146,7 @@ def _check_version(own: str, theirs: object, worker: str) -> None:
         raise SetupError(f"The worker {worker} has {has}, and this is {own}. Install the same.")
 
 
-class _Parcel:
+class _SharedData:
     """A task and its shared data. It carries a user's classes by value between workers."""
 
     def __init__(self, packed: bytes) -> None:
@@ -187,7 +187,7 @@ def _on_cluster(
             # Scattered data dies with the last worker that holds it. A task's can be made again.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
-                parcel = client.submit(_Parcel, cloudpickle.dumps((task, shared)), pure=False)
+                parcel = client.submit(_SharedData, cloudpickle.dumps((task, shared)), pure=False)
             pending = distributed.as_completed(loop=client.loop)
             for item in enumerate(items):
                 pending.add(client.submit(_perform_remotely, parcel, own, *item, pure=False))

@@ -13,6 +13,7 @@ from relval.store import storable
 
 _MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
 _ROWS = {"day": 1, "week": 5} | {name: 21 * months for name, months in _MONTHS.items()}
+_LONGEST_HOLIDAY = 10
 _MONDAY = np.datetime64("1970-01-05")
 
 
@@ -94,14 +95,27 @@ class Schedule:
         start = 0 if self.expanding else max(cut - self.window, 0)
         return Fold(start, cut, first, stop, times[cut - 1])
 
-    def may_refit_next(self, times: np.ndarray) -> bool:
-        """Whether the next time to come could open a period. Holidays can last ten days."""
-        reach = 11 if times.dtype.kind == "M" else 1
-        last, later = self.period(times[-1] + np.array([0, reach]))
-        return bool(last != later)
+    def opens_period(self, before: Any, time: Any) -> bool:
+        """Whether a refit falls due after the time `before`, and by `time`."""
+        first, second = self.period(np.array([before, time]))
+        return bool(second > first)
+
+    def upcoming(self, times: np.ndarray) -> list[Fold]:
+        """The fold for the next time to come, if that could open a period; else nothing."""
+        reach = _LONGEST_HOLIDAY + 1 if times.dtype.kind == "M" else 1
+        if not self.opens_period(times[-1], times[-1] + reach):
+            return []
+        return [self.fold(times, len(times), len(times))]
 
     def _boundaries(self, times: np.ndarray) -> list[int]:
         return (np.flatnonzero(np.diff(self.period(times))) + 1).tolist()
+
+
+def next_time(time: Any) -> Any:
+    """Return the weekday after a date, or the number after a number."""
+    return (
+        np.busday_offset(time, 1, roll="backward") if isinstance(time, np.datetime64) else time + 1
+    )
 
 
 def position(times: np.ndarray, text: str, flag: str, *, after: bool = False) -> int:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from relval.options.learning.descent import Descent, Misfit
+from relval.options.learning.levenberg_marquardt import LevenbergMarquardt, Residuals
 from relval.store import storable
 
 Method = Literal["gradient", "plain", "regularised"]
@@ -21,14 +21,14 @@ limit the evidence can take that for agreement, and lock them together before ei
 
 @storable("options.scale")
 @dataclass(frozen=True)
-class Scale:
+class MinMaxScaler:
     """The map that takes each column of the training data to [-1, 1], and a constant one to 0."""
 
     middle: np.ndarray
     reach: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Scale":
+    def of(cls, values: np.ndarray) -> "MinMaxScaler":
         """Measure the columns of `values`."""
         low, high = values.min(axis=0), values.max(axis=0)
         varies = high - low > 1e-12 * np.abs(high)
@@ -55,8 +55,8 @@ class Network:
     weight_range, weight_variance : across the weights, averaged over the rounds.
     """
 
-    inputs: Scale
-    target: Scale
+    inputs: MinMaxScaler
+    target: MinMaxScaler
     weights: np.ndarray
     losses: np.ndarray
     weight_range: float
@@ -84,12 +84,12 @@ def train(
         ``"regularised"`` for that with the evidence updates toward zero; or a prior model's
         values for the same rows, for the fusion.
     """
-    inputs, target = Scale.of(features), Scale.of(targets)
+    inputs, target = MinMaxScaler.of(features), MinMaxScaler.of(targets)
     columns = _columns(inputs, features)
     start = np.random.default_rng(seed).uniform(-0.5, 0.5, hidden * (len(columns) + 1) + 1)
-    errors = Errors(columns, target.apply(targets))
+    errors = NetworkResiduals(columns, target.apply(targets))
     if isinstance(method, np.ndarray):
-        progress = _fused(errors, Errors(columns, target.apply(method)), start)
+        progress = _fused(errors, NetworkResiduals(columns, target.apply(method)), start)
     elif method == "gradient":
         progress = _first_order(errors, start)
     else:
@@ -100,15 +100,15 @@ def train(
     return Network(inputs, target, path[-1].copy(), losses, *spread)
 
 
-class Errors:
+class NetworkResiduals:
     """A network's misfit to `targets`, as a function of its weights."""
 
     def __init__(self, columns: np.ndarray, targets: np.ndarray) -> None:
         self.columns, self.targets = columns, targets
 
-    def __call__(self, weights: np.ndarray) -> Misfit:
+    def __call__(self, weights: np.ndarray) -> Residuals:
         output, units = _forward(weights, self.columns)
-        return Misfit.of(output - self.targets, lambda: self.jacobian(weights, units))
+        return Residuals.of(output - self.targets, lambda: self.jacobian(weights, units))
 
     def jacobian(self, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
         """(weights, rows) derivatives of the output."""
@@ -126,7 +126,7 @@ class Errors:
         return np.concatenate([first.ravel(), units @ errors, [errors.sum()]]), errors @ errors
 
 
-def _columns(scale: Scale, features: np.ndarray) -> np.ndarray:
+def _columns(scale: MinMaxScaler, features: np.ndarray) -> np.ndarray:
     """(features + 1, rows): the scaled inputs, and ones for the bias."""
     return np.ascontiguousarray(np.vstack([scale.apply(features).T, np.ones(len(features))]))
 
@@ -143,8 +143,11 @@ def _backward(weights: np.ndarray, units: np.ndarray) -> np.ndarray:
     return (1 - units * units) * weights[-len(units) - 1 : -1, None]
 
 
-def _first_order(errors: Errors, weights: np.ndarray, rate: float = 0.1) -> _Rounds:
-    """Adam (Kingma and Ba, 2015)."""
+def _first_order(errors: NetworkResiduals, weights: np.ndarray, rate: float = 0.1) -> _Rounds:
+    """Train by Adam (Kingma and Ba, 2015).
+
+    A fit takes milliseconds, and importing optax would cost each worker process 0.7 s.
+    """
     mean, square, count = np.zeros(len(weights)), np.zeros(len(weights)), 0
     gradient, _ = errors.gradient(weights)
     while True:
@@ -156,8 +159,8 @@ def _first_order(errors: Errors, weights: np.ndarray, rate: float = 0.1) -> _Rou
         yield weights, error
 
 
-def _second_order(errors: Errors, start: np.ndarray, *, regularised: bool) -> _Rounds:
-    descent = Descent(errors, start, len(errors.targets))
+def _second_order(errors: NetworkResiduals, start: np.ndarray, *, regularised: bool) -> _Rounds:
+    descent = LevenbergMarquardt(errors, start, len(errors.targets))
     while True:
         descent.step()
         if regularised:
@@ -165,9 +168,11 @@ def _second_order(errors: Errors, start: np.ndarray, *, regularised: bool) -> _R
         yield descent.weights, descent.at.error
 
 
-def _fused(errors: Errors, prior_errors: Errors, start: np.ndarray) -> _Rounds:
+def _fused(errors: NetworkResiduals, prior_errors: NetworkResiduals, start: np.ndarray) -> _Rounds:
     """Zhou's fusion: one network learns the prior model, one the data; each centres the other."""
-    market, prior = (Descent(each, start, len(errors.targets)) for each in (errors, prior_errors))
+    market, prior = (
+        LevenbergMarquardt(each, start, len(errors.targets)) for each in (errors, prior_errors)
+    )
     while True:
         prior.step()
         market.centre = prior.weights

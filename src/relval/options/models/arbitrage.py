@@ -8,11 +8,11 @@ non-negative least squares (Lawson and Hanson's least-distance programming).
 
 import numpy as np
 
-from relval.options.models.fits import Forecast
+from relval.options.models.fits import PriceForecast
 from relval.options.quotes import Chain
 
 
-def without_arbitrage(chain: Chain, prices: np.ndarray) -> Forecast:
+def without_arbitrage(chain: Chain, prices: np.ndarray) -> PriceForecast:
     """Repair one day's prices. Options with one expiry and strike end up at parity."""
     terms = chain.terms
     premium, unit = terms.call_premium, terms.discount * terms.forward
@@ -22,7 +22,7 @@ def without_arbitrage(chain: Chain, prices: np.ndarray) -> Forecast:
         counts = np.bincount(group)
         wanted = np.bincount(group, calls[rows]) / counts
         calls[rows] = _nearest(strikes / terms.forward[rows][0], wanted, counts)[group]
-    return Forecast(np.maximum(calls * unit - premium, terms.floor), terms.forward)
+    return PriceForecast(np.maximum(calls * unit - premium, terms.floor), terms.forward)
 
 
 def _nearest(strikes: np.ndarray, calls: np.ndarray, weights: np.ndarray) -> np.ndarray:

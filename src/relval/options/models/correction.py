@@ -17,12 +17,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from relval.options.learning.descent import determined, precision
+from relval.options.learning.levenberg_marquardt import effective_parameters, precision
 from relval.options.models.arbitrage import without_arbitrage
-from relval.options.models.closes import REMEMBERED, Close
-from relval.options.models.effects import EFFECTS, MEMORY, Recent, shortness
-from relval.options.models.fits import Forecast
-from relval.options.models.smiles import Valuation, quote_noise, student_trust
+from relval.options.models.daily_quotes import REMEMBERED, DailyQuotes
+from relval.options.models.effects import EFFECTS, MEMORY, RecentSurfaces, shortness
+from relval.options.models.fits import PriceForecast
+from relval.options.models.surface import Valuation, quote_noise, student_t_weights
 from relval.options.pricing.black import black
 from relval.options.quotes import Chain
 from relval.store import storable
@@ -39,14 +39,14 @@ _OWN_KINDS = [3, 4]
 
 @storable("options.corrected")
 @dataclass(frozen=True)
-class Corrected:
+class CorrectedSurface:
     """The last closes, and a weight for each of the `EFFECTS`."""
 
-    recent: Recent
+    recent: RecentSurfaces
     weights: np.ndarray
     horizon: int
 
-    def forecast(self, chain: Chain) -> Forecast:
+    def forecast(self, chain: Chain) -> PriceForecast:
         """Move the surface, and take the nearest prices that are free of static arbitrage."""
         value = self.recent.surface.value(chain)
         effects = self.recent.effects(chain, value, self.horizon)
@@ -57,14 +57,16 @@ class Corrected:
         return without_arbitrage(moved, black(moved.terms, vol).price + price)
 
 
-def fit_correction(closes: Sequence[Close], horizon: int, *, spotless: bool = False) -> Corrected:
+def fit_correction(
+    closes: Sequence[DailyQuotes], horizon: int, *, spotless: bool = False
+) -> CorrectedSurface:
     """Learn from a window's closes. With `spotless`, a day's spot isn't known before its quotes."""
     grams = [
         _evidence(tuple(closes[max(stop - MEMORY, 0) : stop]), later, horizon, spotless)
         for stop, later in enumerate(closes[horizon:], 1)
     ]
     weights = most_probable(grams, horizon) if grams else np.zeros(len(EFFECTS))
-    return Corrected(Recent.of(closes[-MEMORY:]), weights, horizon)
+    return CorrectedSurface(RecentSurfaces.of(closes[-MEMORY:]), weights, horizon)
 
 
 def most_probable(grams: Sequence[np.ndarray], overlap: int) -> np.ndarray:
@@ -88,7 +90,7 @@ def most_probable(grams: Sequence[np.ndarray], overlap: int) -> np.ndarray:
         gram, pull = _PRIOR_ROOT.T @ left[:-1, :-1] @ _PRIOR_ROOT, _PRIOR_ROOT.T @ left[:-1, -1]
         standard = np.linalg.solve(gram + 2 * alpha * np.eye(len(gram)), pull)
         weights = _PRIOR_ROOT @ standard
-        alpha = _steadied(determined(gram, alpha, 0.5), standard)
+        alpha = _steadied(effective_parameters(gram, alpha, 0.5), standard)
         shocks = absorbed @ np.append(-weights, 1)
         gammas = 1 - 2 * shock_alphas * covariance.diagonal(axis1=1, axis2=2)
         for kind in (kinds == each for each in range(kinds.max() + 1)):
@@ -101,9 +103,11 @@ def _steadied(gammas: np.ndarray, values: np.ndarray) -> float:
 
 
 @functools.lru_cache(REMEMBERED)
-def _evidence(closes: tuple[Close, ...], later: Close, horizon: int, spotless: bool) -> np.ndarray:
+def _evidence(
+    closes: tuple[DailyQuotes, ...], later: DailyQuotes, horizon: int, spotless: bool
+) -> np.ndarray:
     """One day's Gram matrix. A quote that the day's shocks don't explain is trusted less."""
-    recent, day = Recent.of(closes), later.day
+    recent, day = RecentSurfaces.of(closes), later.day
     if spotless:
         ratio = recent.spot / day.spot
         day = replace(day, spot=day.spot * ratio, carried=day.carried * ratio)
@@ -114,12 +118,12 @@ def _evidence(closes: tuple[Close, ...], later: Close, horizon: int, spotless: b
     noise = np.hypot(later.surface.noise, 0.02 * recent.surface.daily) * quote_noise(value)
     table = np.column_stack([*columns, day.price - value.price, shocks])
     table /= np.hypot(noise * day.spot, day.spread / 4)[:, None]
-    errors, shocks, trust = table[:, _KNOWN - 1], table[:, _KNOWN:], np.ones(len(day))
+    errors, shocks, robust_weights = table[:, _KNOWN - 1], table[:, _KNOWN:], np.ones(len(day))
     for _ in range(3):
-        trusted = shocks.T * trust**2
+        trusted = shocks.T * robust_weights**2
         fitted = np.linalg.solve(trusted @ shocks + np.eye(len(trusted)), trusted @ errors)
-        trust = student_trust(errors - shocks @ fitted)
-    table *= trust[:, None]
+        robust_weights = student_t_weights(errors - shocks @ fitted)
+    table *= robust_weights[:, None]
     return table.T @ table
 
 

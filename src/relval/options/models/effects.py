@@ -13,8 +13,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from relval.options.models.closes import REMEMBERED, Close, spot_move
-from relval.options.models.smiles import Surface, Valuation
+from relval.options.models.daily_quotes import REMEMBERED, DailyQuotes, spot_move
+from relval.options.models.surface import Surface, Valuation
 from relval.options.quotes import YEAR, Chain, matched
 from relval.store import storable
 
@@ -51,7 +51,7 @@ class Effects(NamedTuple):
 
 @storable("options.recent")
 @dataclass(frozen=True)
-class Recent:
+class RecentSurfaces:
     """What the effects need to know of the last few closes.
 
     Attributes
@@ -72,13 +72,13 @@ class Recent:
     drift: np.ndarray
 
     @classmethod
-    def of(cls, closes: Sequence[Close]) -> Self:
+    def of(cls, closes: Sequence[DailyQuotes]) -> Self:
         """Summarise up to `MEMORY` closes, the newest last."""
         day, surface = closes[-1].day, closes[-1].surface
         residual = np.zeros(len(day))
         for earlier in closes[-_RESIDUAL_DAYS:]:
             place, known = matched(earlier.day.contract, day.contract)
-            residual += known * earlier.residual[place] / _RESIDUAL_DAYS
+            residual += np.where(known, earlier.residual[place] / _RESIDUAL_DAYS, 0.0)
         before = [each.surface.excess_at(surface.expiry) for each in closes[:-1] or closes]
         return cls(
             date=day.date[0],
@@ -118,7 +118,7 @@ class Recent:
             0.15 * math.log(value.terms.forward[0] / chain.carried[0]) * one,
         ]
         place, known = matched(self.contract, chain.contract)
-        price = [0.3 * known * self.residual[place] * chain.spot]
+        price = [np.where(known, 0.3 * self.residual[place] * chain.spot, 0.0)]
         return Effects(*map(np.column_stack, (log_vol, log_forward, price)))
 
 
@@ -128,6 +128,6 @@ def shortness(chain: Chain) -> np.ndarray:
 
 
 @functools.lru_cache(REMEMBERED)
-def _move(earlier: Close, later: Close) -> float:
+def _move(earlier: DailyQuotes, later: DailyQuotes) -> float:
     day = earlier.day
     return spot_move(day.spot[0], day.contract, day.terms.strike, later.day)

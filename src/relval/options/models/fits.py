@@ -13,7 +13,7 @@ from relval.store import storable
 
 
 @storable("options.forecast")
-class Forecast(NamedTuple):
+class PriceForecast(NamedTuple):
     """A model's prices for one day, and the forwards behind them. Each is (options,)."""
 
     price: np.ndarray
@@ -21,7 +21,7 @@ class Forecast(NamedTuple):
 
 
 @storable("options.output")
-class Output(NamedTuple):
+class PricingOutput(NamedTuple):
     """A step's forecast, and how many of its prices were negative or had to be the baseline's."""
 
     price: np.ndarray
@@ -33,13 +33,13 @@ class Output(NamedTuple):
 class Pricer(Protocol):
     """A fitted model."""
 
-    def forecast(self, chain: Chain) -> Forecast:
+    def forecast(self, chain: Chain) -> PriceForecast:
         """Price one later day's options, whose forwards are the baseline's estimates."""
 
 
 @storable("options.last_iv")
 @dataclass(frozen=True)
-class LastVols:
+class LastImpliedVols:
     """The baseline: each contract's last implied volatility, else that of the last smile.
 
     Attributes
@@ -70,7 +70,7 @@ class LastVols:
         excess = np.interp(chain.expiry.astype(float), self.expiry.astype(float), self.excess)
         return chain.on_forward(chain.carried * np.exp(excess * chain.terms.maturity))
 
-    def forecast(self, chain: Chain) -> Forecast:
+    def forecast(self, chain: Chain) -> PriceForecast:
         """Black's prices. A new expiry takes the smile of the nearest old one."""
         place, known = matched(self.contract, chain.contract)
         vol = self.vol[place]
@@ -80,12 +80,12 @@ class LastVols:
             strikes, group = np.unique(self.strike[smile], return_inverse=True)
             vols = np.bincount(group, self.vol[smile]) / np.bincount(group)
             vol[wanted] = np.interp(chain.terms.strike[wanted], strikes, vols)
-        return Forecast(black(chain.terms, vol).price, chain.terms.forward)
+        return PriceForecast(black(chain.terms, vol).price, chain.terms.forward)
 
 
 @storable("options.fit")
 @dataclass(frozen=True)
-class Fit:
+class PricingFit:
     """One model's fit to one window.
 
     Attributes
@@ -96,11 +96,11 @@ class Fit:
         the model reports, such as its parameters and its errors in sample.
     """
 
-    baseline: LastVols
+    baseline: LastImpliedVols
     pricer: Any
     details: Mapping[str, Any] = field(default_factory=dict)
 
-    def step(self, state: Any, now: Rows) -> tuple[Output, Any]:
+    def step(self, state: Any, now: Rows) -> tuple[PricingOutput, Any]:
         """Price one day's options. None is given a negative price, or none at all."""
         chain = self.baseline.chain(now)
         if self.pricer is None:
@@ -112,6 +112,6 @@ class Fit:
         return checked(price, forward, replaced=int(missing.sum())), state
 
 
-def checked(price: np.ndarray, forward: np.ndarray, replaced: int = 0) -> Output:
+def checked(price: np.ndarray, forward: np.ndarray, replaced: int = 0) -> PricingOutput:
     """Raise negative prices to zero, and count them."""
-    return Output(np.maximum(price, 0), forward, int(np.sum(price < 0)), replaced)
+    return PricingOutput(np.maximum(price, 0), forward, int(np.sum(price < 0)), replaced)

@@ -7,10 +7,10 @@ import numpy as np
 
 from relval.evaluation import errors
 from relval.options.learning.network import Method, train
-from relval.options.models.fits import Forecast, Pricer
+from relval.options.models.fits import PriceForecast, Pricer
 from relval.options.pricing.black import black
 from relval.options.pricing.fitting import fit_black, fit_heston
-from relval.options.pricing.heston import Grid, Parameters
+from relval.options.pricing.heston import HestonGrid, HestonParameters
 from relval.options.quotes import Chain
 from relval.options.settings import NetworkSettings
 from relval.store import storable
@@ -18,6 +18,9 @@ from relval.store import storable
 FORMULAS = ("bs", "hs")
 NETWORKS = ("nn", "lm", "br", "bsy", "hsy", "bs_br", "hs_br")
 
+FORMULA_OF = {"bs": "bs", "bsy": "bs", "bs_br": "bs", "hs": "hs", "hsy": "hs", "hs_br": "hs"}
+"""The formula that each model is, learns, or takes as its prior."""
+_IMITATORS, _FUSIONS = ("bsy", "hsy"), ("bs_br", "hs_br")
 _METHODS: dict[str, Method] = {"nn": "gradient", "lm": "plain"}
 
 
@@ -28,18 +31,18 @@ class Formula:
 
     parameters: dict[str, float]
 
-    def forecast(self, chain: Chain) -> Forecast:
+    def forecast(self, chain: Chain) -> PriceForecast:
         """The formula's prices, for options of any dates."""
         if "vol" in self.parameters:
             price = black(chain.terms, self.parameters["vol"]).price
         else:
-            price = Grid(chain.terms).price(Parameters(**self.parameters))
-        return Forecast(price, chain.terms.forward)
+            price = HestonGrid(chain.terms).price(HestonParameters(**self.parameters))
+        return PriceForecast(price, chain.terms.forward)
 
 
 @storable("options.regression")
 @dataclass(frozen=True)
-class Regression:
+class RegressionPricer:
     """Anything with ``predict``, that has learnt the price of a call from the four `inputs`.
 
     The rate is held within `rates`, the range that it was fitted on. In a window the rate barely
@@ -55,10 +58,10 @@ class Regression:
         """Take a regressor that was fitted to these quotes."""
         return cls(regressor, (float(quotes.rate.min()), float(quotes.rate.max())))
 
-    def forecast(self, chain: Chain) -> Forecast:
+    def forecast(self, chain: Chain) -> PriceForecast:
         """Its prices, with puts by parity."""
         calls = self.regressor.predict(inputs(replace(chain, rate=chain.rate.clip(*self.rates))))
-        return Forecast(calls - chain.terms.call_premium, chain.terms.forward)
+        return PriceForecast(calls - chain.terms.call_premium, chain.terms.forward)
 
 
 class Calibrated(NamedTuple):
@@ -89,17 +92,17 @@ def calibrated(quotes: Chain, name: str) -> Calibrated:
 
 def trained(
     quotes: Chain, name: str, prior: np.ndarray | None, settings: NetworkSettings, seed: int
-) -> tuple[Regression, dict[str, Any]]:
+) -> tuple[RegressionPricer, dict[str, Any]]:
     """Train one of the `NETWORKS`, and describe its training. `prior` is its formula's prices."""
     premium = quotes.terms.call_premium
     targets, method = quotes.price + premium, _METHODS.get(name, "regularised")
-    if prior is not None and name.endswith("y"):
+    if prior is not None and name in _IMITATORS:
         targets = prior + premium
-    how = prior + premium if prior is not None and name.endswith("_br") else method
+    how = prior + premium if prior is not None and name in _FUSIONS else method
     network = train(
         inputs(quotes), targets, how, hidden=settings.hidden, rounds=settings.rounds, seed=seed
     )
-    return Regression.of(network, quotes), {
+    return RegressionPricer.of(network, quotes), {
         "losses": network.losses,
         "weight_range": network.weight_range,
         "weight_variance": network.weight_variance,

@@ -13,7 +13,7 @@ ROOT_HALF = math.sqrt(0.5)
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
-class Terms(NamedTuple):
+class OptionTerms(NamedTuple):
     """European options as Black's formula sees them. Each field is (options,); years throughout."""
 
     forward: np.ndarray
@@ -31,7 +31,7 @@ class Terms(NamedTuple):
         rate: np.ndarray,
         dividend: np.ndarray,
         call: np.ndarray,
-    ) -> "Terms":
+    ) -> "OptionTerms":
         """Carry the spot forward. Terms that describe no option get a forward of NaN."""
         sound = (spot > 0) & (strike > 0) & (maturity >= 0) & np.isfinite(spot + strike + call)
         with np.errstate(all="ignore"):
@@ -97,14 +97,14 @@ def _black(
     return out
 
 
-def black(terms: Terms, vol: np.ndarray | float) -> Black:
+def black(terms: OptionTerms, vol: np.ndarray | float) -> Black:
     """Black's formula and its first derivatives."""
     deviation = vol * np.sqrt(terms.maturity)
     values = _black(row(terms.forward), row(terms.strike), row(deviation), row(terms.call))
     return Black(*(values * terms.discount))
 
 
-def sensitivities(terms: Terms, vol: np.ndarray, spot: np.ndarray) -> Greeks:
+def sensitivities(terms: OptionTerms, vol: np.ndarray, spot: np.ndarray) -> Greeks:
     """The Greeks, with the forward in proportion to the spot."""
     price, by_forward, by_vol = black(terms, vol)
     with np.errstate(all="ignore"):
@@ -129,13 +129,15 @@ def black_scholes(
     dividend: ArrayLike = 0,
     call: ArrayLike = True,
 ) -> Any:
-    """The Black-Scholes-Merton price of European options. All arguments broadcast.
+    """Price European options by Black, Scholes and Merton's formula. All arguments broadcast.
 
     Parameters
     ----------
+    spot, strike : in the same currency.
     maturity : in years.
-    rate, dividend : continuously compounded, as decimals.
-    vol : annual, as a decimal.
+    rate, dividend : the annual rate and yield, continuously compounded: 0.03 is 3%.
+    call : True for a call, and False for a put.
+    vol : the annual volatility: 0.2 is 20%.
 
     Returns
     -------
@@ -161,7 +163,15 @@ def greeks(
     dividend: ArrayLike = 0,
     call: ArrayLike = True,
 ) -> Greeks:
-    """Delta, gamma, vega, theta and rho of `black_scholes`, for the same arguments.
+    """Compute Black-Scholes delta, gamma, vega, theta and rho. All arguments broadcast.
+
+    Parameters
+    ----------
+    spot, strike : in the same currency.
+    maturity : in years.
+    rate, dividend : the annual rate and yield, continuously compounded: 0.03 is 3%.
+    call : True for a call, and False for a put.
+    vol : the annual volatility: 0.2 is 20%.
 
     Examples
     --------
@@ -173,6 +183,6 @@ def greeks(
         return Greeks(*(shaped(values, shape) for values in sensitivities(terms, vols, spots)))
 
 
-def _read(*values: ArrayLike) -> tuple[Terms, np.ndarray, np.ndarray, tuple[int, ...]]:
+def _read(*values: ArrayLike) -> tuple[OptionTerms, np.ndarray, np.ndarray, tuple[int, ...]]:
     (*contract, vol), shape = flattened(values, "vol")
-    return Terms.on_spot(*contract), np.where(vol >= 0, vol, np.nan), contract[0], shape
+    return OptionTerms.on_spot(*contract), np.where(vol >= 0, vol, np.nan), contract[0], shape

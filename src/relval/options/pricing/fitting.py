@@ -3,9 +3,9 @@
 import numpy as np
 
 from relval.errors import DataError
-from relval.options.learning.descent import Descent, Misfit
-from relval.options.pricing.black import Terms, black
-from relval.options.pricing.heston import Grid, Parameters
+from relval.options.learning.levenberg_marquardt import LevenbergMarquardt, Residuals
+from relval.options.pricing.black import OptionTerms, black
+from relval.options.pricing.heston import HestonGrid, HestonParameters
 from relval.options.pricing.implied import implied
 
 # The search is over v0, kappa, kappa * theta, sigma and rho. Short options determine the product
@@ -17,36 +17,38 @@ _STARTS = ((2.0, 2.0, -0.3), (20.0, 8.0, 0.0))
 """kappa, sigma over the volatility, and rho. The second is for when the first ends at a limit."""
 
 
-def fit_black(terms: Terms, prices: np.ndarray) -> tuple[float, bool]:
+def fit_black(terms: OptionTerms, prices: np.ndarray) -> tuple[float, bool]:
     """The one volatility that fits best, and whether the search converged."""
     _require(len(prices), 1, "Black-Scholes")
 
-    def misfit(vol: np.ndarray) -> Misfit:
+    def misfit(vol: np.ndarray) -> Residuals:
         model = black(terms, vol[0])
-        return Misfit.of(model.price - prices, lambda: model.by_vol[None] / vol[0])
+        return Residuals.of(model.price - prices, lambda: model.by_vol[None] / vol[0])
 
     bounds = np.array([1e-4]), np.array([20.0])
-    descent = Descent(misfit, np.array([typical_vol(terms, prices)]), len(prices), bounds=bounds)
+    descent = LevenbergMarquardt(
+        misfit, np.array([typical_vol(terms, prices)]), len(prices), bounds=bounds
+    )
     converged = descent.converge(1e-10, most=50)
     return float(descent.weights[0]), converged
 
 
-def fit_heston(terms: Terms, prices: np.ndarray) -> tuple[Parameters, bool]:
+def fit_heston(terms: OptionTerms, prices: np.ndarray) -> tuple[HestonParameters, bool]:
     """The parameters that fit best, and whether the search converged."""
     _require(len(prices), 5, "Heston")
-    grid = Grid(terms)
+    grid = HestonGrid(terms)
 
-    def misfit(point: np.ndarray) -> Misfit:
+    def misfit(point: np.ndarray) -> Residuals:
         model = _parameters(point)
         values = grid.value(model, slopes=True, tolerance=_SEARCH_TOLERANCE).T
         values[3] /= model.kappa
         values[2] -= model.theta * values[3]
-        return Misfit.of(values[0] - prices, lambda: values[1:])
+        return Residuals.of(values[0] - prices, lambda: values[1:])
 
     vol, searches = typical_vol(terms, prices), []
     for kappa, sigma, rho in _STARTS:
         start = np.clip([vol**2, kappa, kappa * vol**2, sigma * vol, rho], _LOW, _HIGH)
-        descent = Descent(misfit, start, len(prices), bounds=(_LOW, _HIGH))
+        descent = LevenbergMarquardt(misfit, start, len(prices), bounds=(_LOW, _HIGH))
         converged = descent.converge(1e-7, most=200)
         searches.append((descent.at.error, _parameters(descent.weights), converged))
         if converged and not at_limits(searches[-1][1]):
@@ -54,14 +56,14 @@ def fit_heston(terms: Terms, prices: np.ndarray) -> tuple[Parameters, bool]:
     return min(searches)[1:]
 
 
-def at_limits(model: Parameters) -> list[str]:
+def at_limits(model: HestonParameters) -> list[str]:
     """The parameters that a search left at the edge of its range."""
     point = np.array(model._replace(theta=model.kappa * model.theta))
     stopped = np.isclose(point, _LOW, atol=0) | np.isclose(point, _HIGH, atol=0)
     return [name for name, edge in zip(model._fields, stopped, strict=True) if edge]
 
 
-def typical_vol(terms: Terms, prices: np.ndarray) -> float:
+def typical_vol(terms: OptionTerms, prices: np.ndarray) -> float:
     """The median implied volatility of the half of the quotes nearest the money."""
     vols = implied(terms, prices)
     solved = vols > 0
@@ -71,9 +73,9 @@ def typical_vol(terms: Terms, prices: np.ndarray) -> float:
     return float(np.median(vols[solved][distance <= np.median(distance)]))
 
 
-def _parameters(point: np.ndarray) -> Parameters:
+def _parameters(point: np.ndarray) -> HestonParameters:
     v0, kappa, drift, sigma, rho = point.tolist()
-    return Parameters(v0, kappa, drift / kappa, sigma, rho)
+    return HestonParameters(v0, kappa, drift / kappa, sigma, rho)
 
 
 def _require(quotes: int, parameters: int, name: str) -> None:

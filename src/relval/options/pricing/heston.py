@@ -19,14 +19,14 @@ from numpy.typing import ArrayLike
 from relval.errors import SettingsError
 from relval.kernels import kernel, vector_kernel
 from relval.options.pricing.arguments import flattened, row, shaped
-from relval.options.pricing.black import Terms, black
+from relval.options.pricing.black import OptionTerms, black
 from relval.options.pricing.filon import NODES, ORDER, PROJECTION, spherical_bessel
 
 TOLERANCE = 1e-10
 _MOST_PANELS = 2000
 
 
-class Parameters(NamedTuple):
+class HestonParameters(NamedTuple):
     """The variance now, its speed of reversion, its mean, its volatility, and the correlation."""
 
     v0: Any
@@ -198,13 +198,13 @@ def _integrals(
     return out
 
 
-class Grid:
+class HestonGrid:
     """Options grouped by maturity, so that one model after another can price them.
 
     With `others`, they are also grouped by those arrays, each (options,).
     """
 
-    def __init__(self, terms: Terms, *others: np.ndarray) -> None:
+    def __init__(self, terms: OptionTerms, *others: np.ndarray) -> None:
         keys = np.stack([terms.maturity, *others])
         self.terms, self.order = terms, np.lexsort(keys)
         changes = (np.diff(keys[:, self.order], prepend=np.nan) != 0).any(axis=0)
@@ -215,7 +215,9 @@ class Grid:
         self.moneyness = row(np.log(terms.forward / terms.strike)[self.order])
         self.scale = terms.discount * np.sqrt(terms.forward * terms.strike) / np.pi
 
-    def value(self, model: Parameters, *, slopes: bool, tolerance: float = TOLERANCE) -> np.ndarray:
+    def value(
+        self, model: HestonParameters, *, slopes: bool, tolerance: float = TOLERANCE
+    ) -> np.ndarray:
         """(options, 1) prices; with `slopes`, (options, 6), the derivatives following.
 
         Each parameter is a number, or has a value for each group.
@@ -232,7 +234,7 @@ class Grid:
         out[:, 0] += black(self.terms, np.sqrt(mean)[self.group]).price
         return out
 
-    def price(self, model: Parameters) -> np.ndarray:
+    def price(self, model: HestonParameters) -> np.ndarray:
         """Prices, which rounding never takes outside their bounds."""
         return np.clip(self.value(model, slopes=False)[:, 0], self.terms.floor, self.terms.ceiling)
 
@@ -251,11 +253,22 @@ def heston_price(
     dividend: ArrayLike = 0,
     call: ArrayLike = True,
 ) -> Any:
-    """The price of European options in Heston's model. All arguments broadcast.
+    """Price European options in Heston's model. All arguments broadcast.
 
     The variance follows ``dv = kappa (theta - v) dt + sigma sqrt(v) dW`` from `v0`, and dW has
-    correlation `rho` with the spot's shock. The Feller condition need not hold. The other
-    arguments, and the result, are as for `black_scholes`.
+    correlation `rho` with the spot's shock. The Feller condition need not hold. The result is a
+    float or an array, with NaN where the arguments describe no option.
+
+    Parameters
+    ----------
+    spot, strike : in the same currency.
+    maturity : in years.
+    rate, dividend : the annual rate and yield, continuously compounded: 0.03 is 3%.
+    call : True for a call, and False for a put.
+    v0, theta : the annual variance now, and the one that it reverts to.
+    kappa : the speed of that reversion, per year.
+    sigma : the volatility of the variance.
+    rho : the correlation of the variance with the spot.
 
     Examples
     --------
@@ -264,14 +277,14 @@ def heston_price(
     16.070154917
     """
     values = (spot, strike, maturity, rate, dividend, call, v0, kappa, theta, sigma, rho)
-    arrays, shape = flattened(values, *Parameters._fields)
-    model = Parameters(*arrays[6:])
+    arrays, shape = flattened(values, *HestonParameters._fields)
+    model = HestonParameters(*arrays[6:])
     for name, given in model._asdict().items():
         if (wrong := np.abs(given) > 1 if name == "rho" else given < 0).any():
             allowed = "from -1 to 1" if name == "rho" else "at least 0"
             raise SettingsError(f"{name} must be {allowed}, not {given[wrong][0]:g}.")
     with np.errstate(all="ignore"):
-        terms = Terms.on_spot(*arrays[:6])
-        grid = Grid(terms, *(given for given in model if (given != given[:1]).any()))
-        prices = grid.price(Parameters(*(given[grid.firsts] for given in model)))
+        terms = OptionTerms.on_spot(*arrays[:6])
+        grid = HestonGrid(terms, *(given for given in model if (given != given[:1]).any()))
+        prices = grid.price(HestonParameters(*(given[grid.firsts] for given in model)))
     return shaped(np.where(np.isfinite(sum(model)), prices, np.nan), shape)

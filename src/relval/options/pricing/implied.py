@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from relval.kernels import kernel
 from relval.options.pricing.arguments import flattened, row, shaped
-from relval.options.pricing.black import ROOT_HALF, ROOT_TWO_PI, Terms, normal_cdf
+from relval.options.pricing.black import ROOT_HALF, ROOT_TWO_PI, OptionTerms, normal_cdf
 
 _SPACING = 1 / 128
 _TINY = 1e-290
@@ -113,7 +113,7 @@ def _implied(
     return vols
 
 
-def implied(terms: Terms, price: np.ndarray) -> np.ndarray:
+def implied(terms: OptionTerms, price: np.ndarray) -> np.ndarray:
     """The volatilities at which Black's formula gives these prices."""
     none = row(np.zeros(len(price)))
     forward, strike, maturity, _, call = map(row, terms)
@@ -130,7 +130,15 @@ def implied_vol(
     dividend: ArrayLike = 0,
     call: ArrayLike = True,
 ) -> Any:
-    """The volatility at which `black_scholes` gives `price`. All arguments broadcast.
+    """Find the volatility at which `black_scholes` gives `price`. All arguments broadcast.
+
+    Parameters
+    ----------
+    price : the options' prices.
+    spot, strike : in the same currency.
+    maturity : in years.
+    rate, dividend : the annual rate and yield, continuously compounded: 0.03 is 3%.
+    call : True for a call, and False for a put.
 
     Returns
     -------

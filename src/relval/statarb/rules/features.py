@@ -11,9 +11,9 @@ import numpy as np
 
 from relval.statarb.filters import no_moves, seasonal, smooth
 from relval.statarb.measures import mean_across
-from relval.statarb.twins.scaling import Moves, measured
+from relval.statarb.twins.scaling import ScaledReturns, scale_returns
 
-Memory = Mapping[str, np.ndarray]
+FilterState = Mapping[str, np.ndarray]
 """Each filter's last state, by name. It starts empty."""
 
 _RISK_HALF_LIFE = 40.0
@@ -26,19 +26,21 @@ class Features(NamedTuple):
 
     names: tuple[str, ...]
     values: np.ndarray
-    residuals: Moves
+    residuals: ScaledReturns
 
 
-def residual_moves(returns: np.ndarray, state: np.ndarray | None) -> tuple[Moves, np.ndarray]:
+def residual_moves(
+    returns: np.ndarray, state: np.ndarray | None
+) -> tuple[ScaledReturns, np.ndarray]:
     """(days, assets) residual returns with their own volatility, and its next state."""
-    return measured(
+    return scale_returns(
         returns, _RISK_HALF_LIFE, no_moves(returns.shape[1]) if state is None else state
     )
 
 
-def describe(
-    memory: Memory, times: np.ndarray, moves: Moves, twin_returns: np.ndarray
-) -> tuple[Features, Memory]:
+def compute_features(
+    memory: FilterState, times: np.ndarray, moves: ScaledReturns, twin_returns: np.ndarray
+) -> tuple[Features, FilterState]:
     """The features at each close of a block, and the memory after it."""
     kept = dict(memory)
 

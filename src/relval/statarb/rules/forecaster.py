@@ -13,15 +13,15 @@ import numpy as np
 
 from relval.data import Prices
 from relval.evaluation import YEAR
-from relval.statarb.rules.features import Memory, describe, residual_moves
+from relval.statarb.rules.features import FilterState, compute_features, residual_moves
 from relval.statarb.settings import TwinSettings
 from relval.statarb.twins import linear
 from relval.statarb.twins.fitting import linear_twin
 from relval.statarb.twins.scaling import past_moves
 from relval.statarb.twins.twin import twin_returns
 from relval.statarb.universe import FEWEST_STOCKS, eligible
-from relval.trading import market
-from relval.trading.access import CAN_BUY, CAN_SELL
+from relval.trading import tradability
+from relval.trading.marks import CAN_BUY, CAN_SELL
 from relval.walkforward import once_per_fold
 
 _DELAY = 2  # an order fills at the next close, and earns from the day after
@@ -30,7 +30,7 @@ _PRIOR_SD = 0.01  # of a coefficient, in daily SDs
 _BLOCK = 63
 
 
-class Course(NamedTuple):
+class TrainingSpec(NamedTuple):
     """What a forecaster is taught: the twin and its window, the days of history, the half-life of
     the returns to forecast, and the price limit."""
 
@@ -42,7 +42,7 @@ class Course(NamedTuple):
     limit: float
 
 
-class Lesson(NamedTuple):
+class TrainingBatch(NamedTuple):
     """A block of the past. Where `usable` is false, the (days, features, assets) values are 0."""
 
     names: tuple[str, ...]
@@ -50,10 +50,10 @@ class Lesson(NamedTuple):
     usable: np.ndarray
     labels: np.ndarray
     first_day: np.ndarray
-    memory: Memory
+    memory: FilterState
 
 
-class Regression(NamedTuple):
+class PooledRegression(NamedTuple):
     """The fit.
 
     Attributes
@@ -67,7 +67,7 @@ class Regression(NamedTuple):
     coefficients: np.ndarray
     risks: np.ndarray
     inverse: np.ndarray
-    memory: Memory
+    memory: FilterState
 
     def daily_sharpe(self, stocks: int) -> float:
         """What the best portfolio of so many stocks expects, before costs and limits."""
@@ -75,7 +75,7 @@ class Regression(NamedTuple):
         return math.sqrt(self.coefficients @ np.linalg.solve(covariance, self.coefficients))
 
 
-def ahead(values: np.ndarray, horizon: float) -> np.ndarray:
+def forward_labels(values: np.ndarray, horizon: float) -> np.ndarray:
     """The label: a weighted mean of (days, assets) `values`, from the day after the fill on.
 
     It is blank until the last of its days is known, so nothing needs purging.
@@ -95,7 +95,7 @@ def _label_weights(horizon: float) -> np.ndarray:
 
 
 @once_per_fold
-def unseen_twins(
+def out_of_sample_twin_returns(
     past: Prices, name: str, settings: TwinSettings, window: int, days: int
 ) -> np.ndarray:
     """Linear twins' returns over the last `days`, each from a fit that didn't see its day.
@@ -115,41 +115,51 @@ def unseen_twins(
     return returns[-days:]
 
 
-def lessons(past: Prices, course: Course) -> Iterator[Lesson]:
+def training_batches(past: Prices, spec: TrainingSpec) -> Iterator[TrainingBatch]:
     """Replay the past in order. An example counts only if its order could have filled."""
-    name = course.twin if course.twin == "pca" else "ridge"  # networks learn from their linear path
-    twins = unseen_twins(past, name, course.settings, course.window, course.memory)
+    name = spec.twin if spec.twin == "pca" else "ridge"  # networks learn from their linear path
+    twins = out_of_sample_twin_returns(past, name, spec.settings, spec.window, spec.memory)
     moves, times = past_moves(past).rows(-len(twins)), past.times[-len(twins) :]
     scaled = residual_moves(moves.returns - twins, None)[0].scaled
-    free = market(past.traded[-len(twins) :], course.limit).access == CAN_BUY | CAN_SELL
+    free = tradability(past.traded[-len(twins) :], spec.limit).access == CAN_BUY | CAN_SELL
     possible = np.isfinite(scaled) & np.roll(free, -1, axis=0)
-    reach = _BLOCK + _DELAY + len(_label_weights(course.horizon))
-    memory: Memory = {}
+    reach = _BLOCK + _DELAY + len(_label_weights(spec.horizon))
+    memory: FilterState = {}
     for start in range(0, len(twins), _BLOCK):
-        rows, onward = slice(start, start + _BLOCK), np.nan_to_num(scaled[start : start + reach])
-        seen, memory = describe(memory, times[rows], moves.rows(start, rows.stop), twins[rows])
-        labels, first_day = ahead(onward, course.horizon)[:_BLOCK], np.roll(onward, -_DELAY, axis=0)
+        rows, update = slice(start, start + _BLOCK), np.nan_to_num(scaled[start : start + reach])
+        seen, memory = compute_features(
+            memory, times[rows], moves.rows(start, rows.stop), twins[rows]
+        )
+        labels, first_day = (
+            forward_labels(update, spec.horizon)[:_BLOCK],
+            np.roll(update, -_DELAY, axis=0),
+        )
         usable = possible[rows] & np.isfinite(labels)
         values = np.multiply(seen.values, usable[:, None], out=seen.values)
-        yield Lesson(seen.names, values, usable, np.nan_to_num(labels), first_day[:_BLOCK], memory)
+        yield TrainingBatch(
+            seen.names, values, usable, np.nan_to_num(labels), first_day[:_BLOCK], memory
+        )
 
 
 @once_per_fold
-def regress(past: Prices, course: Course) -> Regression:
+def regress(past: Prices, spec: TrainingSpec) -> PooledRegression:
     """Fit the regression on a fold's past."""
     daily = []
-    for lesson in lessons(past, course):
-        x, outcomes = lesson.values, np.stack([lesson.labels, lesson.first_day], axis=2)
-        daily.append((lesson.usable.sum(axis=1), x @ x.transpose(0, 2, 1), x @ outcomes))
+    for training_batch in training_batches(past, spec):
+        x, outcomes = (
+            training_batch.values,
+            np.stack([training_batch.labels, training_batch.first_day], axis=2),
+        )
+        daily.append((training_batch.usable.sum(axis=1), x @ x.transpose(0, 2, 1), x @ outcomes))
     counts, squares, products = map(np.concatenate, zip(*daily, strict=True))
-    fit = pooled(counts, squares, products[..., 0], products[..., 1])
-    return Regression(lesson.names, *fit, lesson.memory)
+    fit = pooled_regression(counts, squares, products[..., 0], products[..., 1])
+    return PooledRegression(training_batch.names, *fit, training_batch.memory)
 
 
-def pooled(
+def pooled_regression(
     counts: np.ndarray, squares: np.ndarray, products: np.ndarray, payoffs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A `Regression`'s coefficients, risks and inverse, from sums over each day's stocks.
+    """A `PooledRegression`'s coefficients, risks and inverse, from sums over each day's stocks.
 
     Parameters
     ----------
@@ -166,7 +176,7 @@ def pooled(
     weights = 0.5 ** (np.arange(len(counts))[::-1] / _HALF_LIFE) * (counts > 0)
     identity, examples = np.eye(products.shape[1]), weights @ counts
     if examples == 0:
-        return np.zeros(len(identity)), 0 * identity, identity
+        return np.zeros(len(identity)), np.zeros_like(identity), identity
     moments = np.tensordot(weights, squares, 1) / examples + 1e-3 * identity
     whiten, inverse = np.linalg.inv(np.linalg.cholesky(moments)), np.linalg.inv(moments)
     surprises = (payoffs - np.outer(counts, weights @ payoffs / examples)) @ whiten.T
@@ -179,13 +189,13 @@ def pooled(
     return np.linalg.solve(identity + error / _PRIOR_SD**2, least_squares), risks, inverse
 
 
-def sample(past: Prices, course: Course, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def sample(past: Prices, spec: TrainingSpec, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Up to about `most` examples in time order, as rows of features and their labels."""
     rng, rows, labels = np.random.default_rng(seed), [], []
-    share = most / max(np.isfinite(past.closes[-course.memory :]).sum(), 1)
-    for lesson in lessons(past, course):
-        day, asset = np.nonzero(lesson.usable)
+    share = most / max(np.isfinite(past.closes[-spec.memory :]).sum(), 1)
+    for training_batch in training_batches(past, spec):
+        day, asset = np.nonzero(training_batch.usable)
         kept = rng.random(len(day)) < share
-        rows.append(lesson.values[day[kept], :, asset[kept]])
-        labels.append(lesson.labels[day[kept], asset[kept]])
+        rows.append(training_batch.values[day[kept], :, asset[kept]])
+        labels.append(training_batch.labels[day[kept], asset[kept]])
     return np.concatenate(rows), np.concatenate(labels)

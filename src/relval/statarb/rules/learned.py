@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 
 from relval.data import Prices
-from relval.engine import Custom, CustomFit
+from relval.engine import UserFit, UserModel
 from relval.evaluation import YEAR
-from relval.statarb.account import Mandate, Today
+from relval.statarb.models.account import Constraints, DailyState
 from relval.statarb.rules import forecaster
-from relval.statarb.rules.features import Features, Memory, describe
-from relval.statarb.rules.forecaster import Course
-from relval.statarb.rules.portfolio import Problem, best_within
-from relval.statarb.rules.sides import Block, Plan, only_targets
+from relval.statarb.rules.features import Features, FilterState, compute_features
+from relval.statarb.rules.forecaster import TrainingSpec
+from relval.statarb.rules.portfolio import PortfolioProblem, best_within
+from relval.statarb.rules.sides import RuleInputs, RuleOutput, only_targets
 from relval.statarb.settings import RunSettings
 from relval.statarb.twins.fitting import fold_basis
 from relval.statarb.twins.linear import Spectrum
@@ -42,7 +42,7 @@ class LearnedRule:
     """
 
     coefficients: dict[str, float]
-    regressor: CustomFit | None
+    regressor: UserFit | None
     risks: np.ndarray
     loadings: np.ndarray
     aversion: float
@@ -53,17 +53,19 @@ class LearnedRule:
         cls,
         past: Prices,
         twin: Twin,
-        course: Course,
+        spec: TrainingSpec,
         settings: RunSettings,
-        custom: Custom | None,
+        user_model: UserModel | None,
         seed: int,
-    ) -> tuple[Self, Memory]:
+    ) -> tuple[Self, FilterState]:
         """Fit on a fold's past; also return the features' state after it."""
-        fit = forecaster.regress(past, course)
-        universe, basis = fold_basis(past, course.window)
+        fit = forecaster.regress(past, spec)
+        universe, basis = fold_basis(past, spec.window)
         regressor = None
-        if custom:
-            regressor = custom.regress(*forecaster.sample(past, course, _MOST_EXAMPLES, seed), seed)
+        if user_model:
+            regressor = user_model.regress(
+                *forecaster.sample(past, spec, _MOST_EXAMPLES, seed), seed
+            )
         rule = cls(
             coefficients=dict(zip(fit.names, fit.coefficients.tolist(), strict=True)),
             regressor=regressor,
@@ -74,24 +76,26 @@ class LearnedRule:
         )
         return rule, fit.memory
 
-    def step(self, state: Memory, block: Block) -> tuple[Plan, Memory]:
+    def step(self, state: FilterState, block: RuleInputs) -> tuple[RuleOutput, FilterState]:
         """Forecast each day's residual returns from the fill on, and plan the portfolio."""
         moves, targets = block.estimate.moves, block.twin.targets
-        seen, state = describe(state, block.times, moves, block.estimate.twin_returns)
+        seen, state = compute_features(state, block.times, moves, block.estimate.twin_returns)
         own, whole = seen.residuals.after, moves.after
-        gains = only_targets(self._forecast(seen) * own + 0 * whole, block.twin)
+        gains = only_targets(
+            np.where(np.isnan(whole), np.nan, self._forecast(seen) * own), block.twin
+        )
 
-        def choose(today: Today) -> np.ndarray:
+        def choose(today: DailyState) -> np.ndarray:
             day, weights = today.day, np.zeros(len(today.held))
             known = np.isfinite(gains[day, targets])
             if len(stocks := targets[known]):
                 on_market = self.loadings[known] * whole[day, stocks, None]
                 on_features = seen.values[day][:, stocks].T @ self.risks * own[day, stocks, None]
                 risk = own[day, stocks], np.hstack([on_market, on_features])
-                weights[stocks] = self._weights(gains[day], *risk, stocks, today, block.mandate)
+                weights[stocks] = self._weights(gains[day], *risk, stocks, today, block.constraints)
             return weights
 
-        return Plan(gains + 0 * block.estimate.closes, choose), state
+        return RuleOutput(np.where(np.isnan(block.estimate.closes), np.nan, gains), choose), state
 
     def _forecast(self, seen: Features) -> np.ndarray:
         """(days, assets) in units of each stock's own volatility."""
@@ -106,23 +110,25 @@ class LearnedRule:
         own: np.ndarray,
         loadings: np.ndarray,
         stocks: np.ndarray,
-        today: Today,
-        mandate: Mandate,
+        today: DailyState,
+        constraints: Constraints,
     ) -> np.ndarray:
         """The best weights of `stocks`. Long-only, risk is measured from equal weights."""
         held, priced, gains = today.held[stocks], today.priced[stocks], gains[stocks]
         elsewhere = np.abs(today.held[~today.priced]).sum() - np.abs(held[~priced]).sum()
-        room = max(mandate.gross - elsewhere, 0)
-        net = np.full((len(stocks), 1), _BUDGET_RISK if mandate.long_only else _NET_RISK)
+        room = max(constraints.gross - elsewhere, 0)
+        net = np.full((len(stocks), 1), _BUDGET_RISK if constraints.long_only else _NET_RISK)
         loadings = np.hstack([loadings, net]) * np.sqrt(self.aversion)
         specific = (own**2 + _FLOOR * np.median(own) ** 2) * self.aversion
-        if mandate.long_only:
+        if constraints.long_only:
             neutral = np.full(len(stocks), _INVESTED * room / len(stocks))
             gains = gains + specific * neutral + loadings @ (neutral @ loadings)
-        low = np.where(priced, 0.0 if mandate.long_only else -mandate.cap, held)
-        high = np.where(priced, mandate.cap, held)
-        costs = self.patience * today.cost, mandate.borrow_rate / YEAR
-        return best_within(Problem(gains, specific, loadings, held, low, high, *costs), room)
+        low = np.where(priced, 0.0 if constraints.long_only else -constraints.cap, held)
+        high = np.where(priced, constraints.cap, held)
+        costs = self.patience * today.cost, constraints.borrow_rate / YEAR
+        return best_within(
+            PortfolioProblem(gains, specific, loadings, held, low, high, *costs), room
+        )
 
 
 def _loadings(basis: Spectrum) -> np.ndarray:

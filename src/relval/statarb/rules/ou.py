@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from relval.evaluation import YEAR
-from relval.statarb.rules.sides import Block, Plan, equal_weights, only_targets
+from relval.statarb.rules.sides import RuleInputs, RuleOutput, equal_weights, only_targets
 from relval.statarb.settings import RunSettings
 from relval.statarb.twins import linear
-from relval.statarb.twins.twin import Estimate
+from relval.statarb.twins.twin import TwinEstimate
 from relval.store import storable
 
 DAYS = 60
@@ -72,11 +72,11 @@ class OuRule:
         """The rule at the settings' thresholds."""
         return cls(settings.entry, settings.exit_long, settings.exit_short, factors)
 
-    def start(self, warm: Estimate) -> OuState:
+    def start(self, warm: TwinEstimate) -> OuState:
         """No positions, after these days."""
         return OuState(self._watched(warm)[-DAYS:].copy(), np.zeros(warm.closes.shape[1]))
 
-    def step(self, state: OuState, block: Block) -> tuple[Plan, OuState]:
+    def step(self, state: OuState, block: RuleInputs) -> tuple[RuleOutput, OuState]:
         """Score each day, move between sides, and hedge."""
         twin, universe = block.twin, block.twin.universe
         series = np.vstack([state.recent, self._watched(block.estimate)])
@@ -95,14 +95,16 @@ class OuRule:
             sds = block.estimate.moves.after[:, universe]
             amounts = twin.hedge.replica(np.nan_to_num(positions[:, universe] * sds))
             hedges[:, universe] = np.nan_to_num(amounts / sds)
-        if block.mandate.long_only:
-            weights = equal_weights(positions, block.mandate)
+        if block.constraints.long_only:
+            weights = equal_weights(positions, block.constraints)
         else:
-            size = min(_EQUAL_SHARES / max(len(twin.targets), 1), block.mandate.cap)
+            size = min(_EQUAL_SHARES / max(len(twin.targets), 1), block.constraints.cap)
             weights = size * (positions - hedges)
-        return Plan(scores, lambda today: weights[today.day]), OuState(series[-DAYS:].copy(), sides)
+        return RuleOutput(scores, lambda today: weights[today.day]), OuState(
+            series[-DAYS:].copy(), sides
+        )
 
-    def _watched(self, estimate: Estimate) -> np.ndarray:
+    def _watched(self, estimate: TwinEstimate) -> np.ndarray:
         return estimate.residuals if self.factors is None else estimate.moves.returns
 
     def _regressed(self, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -118,4 +120,4 @@ class OuRule:
         """A position with no score closes."""
         long = (s < -self.entry) | ((sides > 0) & (s <= -self.exit_long))
         short = (s > self.entry) | ((sides < 0) & (s >= self.exit_short))
-        return long * 1.0 - short
+        return long.astype(float) - short

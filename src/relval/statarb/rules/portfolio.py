@@ -19,7 +19,7 @@ from relval.kernels import inline_kernel, kernel
 _MOST_STEPS = 100
 
 
-class Problem(NamedTuple):
+class PortfolioProblem(NamedTuple):
     """One day's choice. `loadings` is ``B``, (stocks, factors); the other arrays are (stocks,)."""
 
     gains: np.ndarray
@@ -32,11 +32,12 @@ class Problem(NamedTuple):
     borrow: float
 
 
-def best_weights(problem: Problem) -> np.ndarray:
+def best_weights(problem: PortfolioProblem) -> np.ndarray:
     """Solve the problem.
 
     >>> one, no_factors = np.ones(2), np.zeros((2, 1))
-    >>> best_weights(Problem(np.array([0.75, 0.1]), one, no_factors, 0 * one, -one, one, 0.25, 0.0))
+    >>> gains, cash = np.array([0.75, 0.1]), np.zeros(2)
+    >>> best_weights(PortfolioProblem(gains, one, no_factors, cash, -one, one, 0.25, 0.0))
     array([0.5, 0. ])
     """
     loadings = problem.loadings
@@ -57,7 +58,7 @@ def best_weights(problem: Problem) -> np.ndarray:
     return weights
 
 
-def best_within(problem: Problem, gross: float) -> np.ndarray:
+def best_within(problem: PortfolioProblem, gross: float) -> np.ndarray:
     """Solve the problem with ``sum|w| <= gross``, by finding the toll on size that meets it."""
     weights = best_weights(problem)
     if np.abs(weights).sum() <= gross:
@@ -77,7 +78,7 @@ def best_within(problem: Problem, gross: float) -> np.ndarray:
     return tolled(brentq(lambda toll: np.abs(tolled(toll)).sum() - gross, 0, enough, xtol=1e-15))
 
 
-def _respond(problem: Problem, prices: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _respond(problem: PortfolioProblem, prices: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Each stock's best weight at these prices, its slope in the gain, and the dual's value."""
     gains, specific, loadings, held, low, high, cost, borrow = problem
     left = gains - loadings @ prices

@@ -6,37 +6,37 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from relval.statarb.account import Chooser, Mandate
-from relval.statarb.twins.twin import Estimate, Twin
+from relval.statarb.models.account import Constraints, WeightFunction
+from relval.statarb.twins.twin import Twin, TwinEstimate
 from relval.store import storable
 
 
-class Plan(NamedTuple):
+class RuleOutput(NamedTuple):
     """A rule's (days, assets) signals, blank where it has none, and its choice for each day."""
 
     signals: np.ndarray
-    choose: Chooser
+    choose: WeightFunction
 
 
-class Block(NamedTuple):
+class RuleInputs(NamedTuple):
     """What a rule is given for a block of days."""
 
     times: np.ndarray
-    estimate: Estimate
+    estimate: TwinEstimate
     twin: Twin
-    mandate: Mandate
+    constraints: Constraints
 
 
 class Rule(Protocol):
     """A fitted rule. Row ``t`` of its plan uses nothing after day ``t``."""
 
-    def step(self, state: Any, block: Block) -> tuple[Plan, Any]:
+    def step(self, state: Any, block: RuleInputs) -> tuple[RuleOutput, Any]:
         """The plan for a block, and the next state."""
 
 
-PAPER_SIGNALS: Mapping[str, Callable[[Estimate], np.ndarray]] = {
+PAPER_SIGNALS: Mapping[str, Callable[[TwinEstimate], np.ndarray]] = {
     "level": lambda of: of.twin_prices / of.closes - 1,
-    "trend": lambda of: of.twin_returns + 0 * of.closes,  # blank where the stock has no price
+    "trend": lambda of: np.where(np.isnan(of.closes), np.nan, of.twin_returns),
     "catchup": lambda of: -of.residuals,
 }
 """Each is positive where the paper buys. Elsewhere it sells."""
@@ -48,12 +48,12 @@ def sides_of(signals: np.ndarray) -> np.ndarray:
     >>> sides_of(np.array([0.2, 0.0, np.nan]))
     array([ 1., -1.,  0.])
     """
-    return (signals > 0) * 1.0 - (signals <= 0)
+    return np.select([signals > 0, signals <= 0], [1.0, -1.0], 0.0)
 
 
-def equal_weights(sides: np.ndarray, mandate: Mandate) -> np.ndarray:
+def equal_weights(sides: np.ndarray, constraints: Constraints) -> np.ndarray:
     """Spread equity evenly over each day's (days, assets) sides; if long-only, over the buys."""
-    sides = np.maximum(sides, 0) if mandate.long_only else sides
+    sides = np.maximum(sides, 0) if constraints.long_only else sides
     return sides / np.maximum(np.abs(sides).sum(axis=1, keepdims=True), 1)
 
 
@@ -71,8 +71,8 @@ class PaperRule:
 
     name: str
 
-    def step(self, state: None, block: Block) -> tuple[Plan, None]:
+    def step(self, state: None, block: RuleInputs) -> tuple[RuleOutput, None]:
         """Take each target's side, in equal weights."""
         signals = only_targets(PAPER_SIGNALS[self.name](block.estimate), block.twin)
-        weights = equal_weights(sides_of(signals), block.mandate)
-        return Plan(signals, lambda today: weights[today.day]), None
+        weights = equal_weights(sides_of(signals), block.constraints)
+        return RuleOutput(signals, lambda today: weights[today.day]), None

@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 
 from relval.statarb.twins import linear
-from relval.statarb.twins.linear import Linear, Spectrum, others_mean
+from relval.statarb.twins.linear import LinearTwin, Spectrum, others_mean
 from relval.store import storable
 
 _CODE, _HIDDEN = 16, 32
@@ -30,8 +30,8 @@ class Autoencoder:
     """The linear path, the factor model, the network's weights by name, and the (2,) `blend`:
     how far to move from the path toward the network, and toward the factor model."""
 
-    path: Linear
-    factors: Linear
+    path: LinearTwin
+    factors: LinearTwin
     weights: dict[str, np.ndarray]
     blend: np.ndarray
 

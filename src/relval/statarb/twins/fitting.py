@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from relval.data import Prices, forward_filled, plain_time
-from relval.settings import Workers
+from relval.settings import WorkerSettings
 from relval.statarb.settings import MOST_NETWORKS, TwinSettings
 from relval.statarb.twins import linear
 from relval.statarb.twins.autoencoder import fit_autoencoder
-from relval.statarb.twins.linear import Linear, Spectrum
+from relval.statarb.twins.linear import LinearTwin, Spectrum
 from relval.statarb.twins.scaling import PRICE_DAYS, PriceScale, past_moves
 from relval.statarb.twins.stacked import fit_stacked
-from relval.statarb.twins.twin import Estimate, Twin, TwinState
+from relval.statarb.twins.twin import Twin, TwinEstimate, TwinState
 from relval.statarb.universe import choose_targets, require_universe
 from relval.walkforward import once_per_fold
 
@@ -25,7 +25,7 @@ def fold_basis(past: Prices, days: int) -> tuple[np.ndarray, Spectrum]:
     return universe, linear.spectrum(moves.scaled[:, universe])
 
 
-def linear_twin(name: str, basis: Spectrum, settings: TwinSettings) -> Linear:
+def linear_twin(name: str, basis: Spectrum, settings: TwinSettings) -> LinearTwin:
     """The twin of this name if it is linear; for a network, ridge."""
     if name == "pca":
         return linear.pca(basis, settings.factors)
@@ -47,14 +47,14 @@ def fit_twin(past: Prices, name: str, days: int, settings: TwinSettings, seed: i
         return Twin(universe, universe[targets], ours, ours.path)
     marks = forward_filled(past.closes[:, universe])[-days - PRICE_DAYS :]
     scaled = PriceScale.trailing(marks).scaled
-    networks = fit_stacked(scaled, targets, seed, settings.epochs, Workers())
+    networks = fit_stacked(scaled, targets, seed, settings.epochs, WorkerSettings())
     return Twin(universe, universe[targets], networks, linear_twin(name, basis, settings))
 
 
 @once_per_fold
 def warm_twin(
     past: Prices, name: str, days: int, settings: TwinSettings, seed: int
-) -> tuple[Twin, Estimate, TwinState]:
+) -> tuple[Twin, TwinEstimate, TwinState]:
     """`fit_twin`, with its estimate of the last days and its state after them."""
     twin = fit_twin(past, name, days, settings, seed)
     return twin, *twin.warmed(past)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from relval.decomposition import principal_components
 from relval.store import storable
 
 
@@ -35,16 +36,10 @@ class Spectrum(NamedTuple):
 
 
 def spectrum(scaled: np.ndarray) -> Spectrum:
-    """Decompose (days, stocks) data through its smaller side. A blank takes the day's mean."""
+    """Decompose (days, stocks) data. A blank takes the day's mean."""
     x = np.where(np.isnan(scaled), others_mean(scaled), scaled)
     x = x[np.isfinite(scaled).any(axis=1)]
-    wide = len(x) < x.shape[1]
-    values, vectors = np.linalg.eigh((x @ x.T if wide else x.T @ x) / len(x))
-    kept = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
-    values, vectors = values[kept], vectors.T[kept]
-    if wide:
-        vectors = vectors @ x / np.sqrt(values * len(x))[:, None]
-    return Spectrum(values, vectors, (x**2).mean(axis=0), len(x))
+    return Spectrum(*principal_components(x), (x**2).mean(axis=0), len(x))
 
 
 def others_mean(scaled: np.ndarray) -> np.ndarray:
@@ -56,7 +51,7 @@ def others_mean(scaled: np.ndarray) -> np.ndarray:
 
 @storable("statarb.linear")
 @dataclass(frozen=True)
-class Linear:
+class LinearTwin:
     """Every stock's regression on the others. `root` is (rank, stocks), with ``H = root' root``."""
 
     root: np.ndarray
@@ -83,7 +78,7 @@ class Linear:
         return root, np.einsum("ij,ij->j", root, root)
 
 
-def ridge(of: Spectrum, penalty: float) -> Linear:
+def ridge(of: Spectrum, penalty: float) -> LinearTwin:
     """The leave-one-out ridge regressions.
 
     What is added to each second moment is `penalty` times ``noise * stocks / days``, the scale of
@@ -93,11 +88,11 @@ def ridge(of: Spectrum, penalty: float) -> Linear:
     return _weighted(of.vectors, of.values / (of.values + added))
 
 
-def pca(of: Spectrum, factors: int) -> Linear:
+def pca(of: Spectrum, factors: int) -> LinearTwin:
     """The factor model. Each factor is shrunk by the noise that the kept factors leave."""
     kept = of.room(factors)
     return _weighted(of.vectors[:kept], of.values[:kept] / (of.values[:kept] + of.noise(kept)))
 
 
-def _weighted(vectors: np.ndarray, weights: np.ndarray) -> Linear:
-    return Linear((vectors * np.sqrt(weights)[:, None]).astype(np.float32))
+def _weighted(vectors: np.ndarray, weights: np.ndarray) -> LinearTwin:
+    return LinearTwin((vectors * np.sqrt(weights)[:, None]).astype(np.float32))

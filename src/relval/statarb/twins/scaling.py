@@ -16,7 +16,7 @@ CLIP = 4.0
 _HALF_LIFE = 120.0  # slow, since a stock's betas move with whatever scales it
 
 
-class Moves(NamedTuple):
+class ScaledReturns(NamedTuple):
     """(days, assets) daily returns, their volatility before and after each day, and the returns
     in units of the former."""
 
@@ -25,29 +25,35 @@ class Moves(NamedTuple):
     after: np.ndarray
     scaled: np.ndarray
 
-    def rows(self, start: int | None, stop: int | None = None) -> "Moves":
+    def rows(self, start: int | None, stop: int | None = None) -> "ScaledReturns":
         """Some of the days."""
-        return Moves(*(array[start:stop] for array in self))
+        return ScaledReturns(*(array[start:stop] for array in self))
 
 
-def measured(returns: np.ndarray, half_life: float, state: np.ndarray) -> tuple[Moves, np.ndarray]:
+def scale_returns(
+    returns: np.ndarray, half_life: float, state: np.ndarray
+) -> tuple[ScaledReturns, np.ndarray]:
     """Scale a block of returns by their own volatility, and return its next state."""
     sds, state = volatility(returns, half_life, state)
-    return Moves(returns, sds[:-1], sds[1:], np.clip(returns / sds[:-1], -CLIP, CLIP)), state
+    return ScaledReturns(
+        returns, sds[:-1], sds[1:], np.clip(returns / sds[:-1], -CLIP, CLIP)
+    ), state
 
 
-def moves_of(closes: np.ndarray, last: np.ndarray, state: np.ndarray) -> tuple[Moves, np.ndarray]:
+def moves_of(
+    closes: np.ndarray, last: np.ndarray, state: np.ndarray
+) -> tuple[ScaledReturns, np.ndarray]:
     """The moves of a block of closes that follows `last`, and the volatilities' next state."""
-    return measured(simple_returns(np.vstack([last, closes]))[1:], _HALF_LIFE, state)
+    return scale_returns(simple_returns(np.vstack([last, closes]))[1:], _HALF_LIFE, state)
 
 
-def moves_from_start(closes: np.ndarray) -> tuple[Moves, np.ndarray]:
+def moves_from_start(closes: np.ndarray) -> tuple[ScaledReturns, np.ndarray]:
     """`moves_of` closes that have nothing before them."""
     return moves_of(closes, np.full(closes.shape[1], np.nan), no_moves(closes.shape[1]))
 
 
 @once_per_fold
-def past_moves(past: Prices) -> Moves:
+def past_moves(past: Prices) -> ScaledReturns:
     """The moves of a fold's whole past."""
     return moves_from_start(past.closes)[0]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from relval.settings import Workers
+from relval.settings import WorkerSettings
 from relval.store import storable
-from relval.walkforward import each
+from relval.walkforward import parallel_map
 
 PAPER_INPUTS = 1355
 PAPER_WIDTHS = (400, 120, 35, 10)
@@ -37,7 +37,7 @@ def _scale(inputs: int) -> float:
 
 @storable("statarb.network")
 @dataclass(frozen=True)
-class Network:
+class StackedNetwork:
     """The tanh layers that estimate column `target` from all the other columns."""
 
     target: int
@@ -53,7 +53,7 @@ class Network:
 class Stacked:
     """A network for each target."""
 
-    networks: list[Network]
+    networks: list[StackedNetwork]
 
     def estimate(self, scaled: np.ndarray) -> np.ndarray:
         """(days, stocks) scaled values; blank for a stock that has no network."""
@@ -64,15 +64,17 @@ class Stacked:
 
 
 def fit_stacked(
-    scaled: np.ndarray, targets: np.ndarray, seed: int, epochs: int, workers: Workers
+    scaled: np.ndarray, targets: np.ndarray, seed: int, epochs: int, workers: WorkerSettings
 ) -> Stacked:
     """Train a network for each of the columns in `targets`, in parallel."""
     train = functools.partial(fit_network, seed=seed, epochs=epochs)
     columns, doing = targets.tolist(), "Training networks"
-    return Stacked(each(train, scaled, columns, workers, description=doing, backend="processes"))
+    return Stacked(
+        parallel_map(train, scaled, columns, workers, description=doing, backend="processes")
+    )
 
 
-def fit_network(scaled: np.ndarray, target: int, seed: int, epochs: int) -> Network:
+def fit_network(scaled: np.ndarray, target: int, seed: int, epochs: int) -> StackedNetwork:
     """Pre-train each layer to rebuild its own input, add one tanh output, and fine-tune the whole.
 
     Parameters
@@ -101,7 +103,7 @@ def fit_network(scaled: np.ndarray, target: int, seed: int, epochs: int) -> Netw
     start = [*layers, random_layer(rng, features.shape[1], 1)]
     batches = shuffled_batches(rng, rows, 2 * steps, _BATCH)
     (first, bias), *rest = descend(_target_loss, start, data, batches, rate=rate)
-    return Network(int(target), [(first[: scaled.shape[1] - 1], bias), *rest])
+    return StackedNetwork(int(target), [(first[: scaled.shape[1] - 1], bias), *rest])
 
 
 def _inputs(scaled: np.ndarray, target: int) -> np.ndarray:

@@ -6,9 +6,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from relval.data import Prices, forward_filled, simple_returns
-from relval.statarb.filters import tethered
-from relval.statarb.twins.linear import Linear
-from relval.statarb.twins.scaling import PRICE_DAYS, Moves, PriceScale, moves_from_start, moves_of
+from relval.statarb.filters import compound_twin_prices
+from relval.statarb.twins.linear import LinearTwin
+from relval.statarb.twins.scaling import (
+    PRICE_DAYS,
+    PriceScale,
+    ScaledReturns,
+    moves_from_start,
+    moves_of,
+)
 from relval.statarb.twins.stacked import Stacked
 from relval.store import storable
 from relval.walkforward import once_per_fold
@@ -24,10 +30,10 @@ class Estimator(Protocol):
         """(days, stocks) in, with blanks, and the same shape out."""
 
 
-class Estimate(NamedTuple):
+class TwinEstimate(NamedTuple):
     """Stocks beside their twins, all (days, assets). A twin is blank outside the universe."""
 
-    moves: Moves
+    moves: ScaledReturns
     closes: np.ndarray
     twin_returns: np.ndarray
     twin_prices: np.ndarray
@@ -65,9 +71,9 @@ class Twin:
     universe: np.ndarray
     targets: np.ndarray
     estimator: Estimator
-    hedge: Linear
+    hedge: LinearTwin
 
-    def step(self, state: TwinState, closes: np.ndarray) -> tuple[Estimate, TwinState]:
+    def step(self, state: TwinState, closes: np.ndarray) -> tuple[TwinEstimate, TwinState]:
         """Estimate a block of (days, assets) closes."""
         moves, variances = moves_of(closes, state.closes, state.volatility)
         marks = forward_filled(np.vstack([state.marks, closes]))
@@ -78,11 +84,13 @@ class Twin:
             returns, last = simple_returns(np.vstack([state.prices, prices]))[1:], prices[-1]
         else:
             returns = twin_returns(self.estimator, self.universe, moves)
-            prices, last = tethered(returns, marks[-len(closes) :], _TETHER_HALF_LIFE, state.prices)
+            prices, last = compound_twin_prices(
+                returns, marks[-len(closes) :], _TETHER_HALF_LIFE, state.prices
+            )
         following = TwinState(closes[-1].copy(), marks[len(closes) :].copy(), variances, last)
-        return Estimate(moves, closes, returns, prices), following
+        return TwinEstimate(moves, closes, returns, prices), following
 
-    def warmed(self, past: Prices) -> tuple[Estimate, TwinState]:
+    def warmed(self, past: Prices) -> tuple[TwinEstimate, TwinState]:
         """The estimate of the last days of the past, and the state after them."""
         state = _before_warming(past)
         if not isinstance(self.estimator, Stacked):
@@ -98,7 +106,7 @@ def _before_warming(past: Prices) -> TwinState:
     return TwinState(early[-1].copy(), marks, moves_from_start(early)[1], blank[0])
 
 
-def twin_returns(estimator: Estimator, universe: np.ndarray, moves: Moves) -> np.ndarray:
+def twin_returns(estimator: Estimator, universe: np.ndarray, moves: ScaledReturns) -> np.ndarray:
     """(days, assets) the returns of twins that work on scaled returns."""
     returns = np.full(moves.returns.shape, np.nan)
     returns[:, universe] = estimator.estimate(moves.scaled[:, universe])

@@ -1,0 +1,1 @@
+"""A saved model, fed one tick at a time."""

@@ -1,0 +1,1 @@
+"""The forecasting models, and the batches that they learn from."""

@@ -1,0 +1,1 @@
+"""From bytes to cells: files, encodings, headers, dates and numbers."""

@@ -1,0 +1,131 @@
+"""Any source as sheets: files of any format, and pandas or polars frames."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import polars as pl
+
+from relval import progress
+from relval.data.io import files
+from relval.data.io.column_names import Vocabulary
+from relval.data.io.delimited import read_delimited
+from relval.data.io.sheet import NoRows, Sheet
+from relval.data.io.typed import from_frame, from_parquet, from_workbook
+from relval.data.provenance import Provenance
+from relval.errors import DataError
+from relval.settings import FileOptions
+
+T = TypeVar("T")
+
+Source = Any
+"""A path to a file or a folder, a glob, a list of those, or a pandas or polars frame."""
+
+FRAME = "the table"
+_cutoff: ContextVar[Any] = ContextVar("cutoff", default=None)
+
+
+@contextmanager
+def reading_until(last: Any) -> Iterator[None]:
+    """Within the block, read every dated table as if it ended at the time `last`.
+
+    Rows are cut as soon as they have times, before anything is inferred from their values. So an
+    audit can show that the reader sees no future.
+    """
+    token = _cutoff.set(last)
+    try:
+        yield
+    finally:
+        _cutoff.reset(token)
+
+
+def cutoff() -> Any:
+    """Return the last time that may be read, or None."""
+    return _cutoff.get()
+
+
+def until_cutoff(rows: pl.DataFrame, time: str) -> pl.DataFrame:
+    """Drop the rows after the `cutoff`."""
+    return rows if cutoff() is None else rows.filter(pl.col(time) <= cutoff().item())
+
+
+@dataclass(frozen=True)
+class Loaded(Generic[T]):
+    """What was built from each sheet of a source, and the account so far."""
+
+    parts: list[T]
+    name: str
+    path: str | None
+    columns: Mapping[str, str]
+    dropped: Counter[str]
+    notes: list[str]
+
+    def provenance(self, fingerprint: str, first: Any, last: Any, **facts: Any) -> Provenance:
+        """The finished account."""
+        return Provenance(
+            name=self.name,
+            path=self.path,
+            fingerprint=fingerprint,
+            first=first,
+            last=last,
+            facts={"files": len(self.parts), "columns": dict(self.columns), **facts},
+            dropped=dict(+self.dropped),
+            notes=tuple(dict.fromkeys(self.notes)),
+        )
+
+
+def load(
+    source: Source, vocabulary: Vocabulary, options: FileOptions, build: Callable[[Sheet], T]
+) -> Loaded[T]:
+    """Build something from each sheet. Among several files, the empty ones are counted."""
+    given = list(source) if isinstance(source, list | tuple) else [source]
+    if not given:
+        raise DataError("No file was given.")
+    named = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+    paths = files.expand(named) if named else []
+    first = named[0].expanduser().resolve() if named else None
+    name = first.name if first else FRAME
+    if len(given) > 1:
+        name += f" and {len(given) - 1} more"
+    path = str(first) if first and len(given) == 1 else None
+    frames = [each for each in given if not isinstance(each, str | os.PathLike)]
+    parts, columns, notes = [], {}, []
+    dropped: Counter[str] = Counter()
+    empty: list[NoRows] = []
+
+    def take(item: Any) -> None:
+        try:
+            sheet = _sheet(item, vocabulary, options)
+            parts.append(build(sheet))
+        except NoRows as error:
+            empty.append(error)
+            return
+        dropped.update(sheet.dropped)
+        notes.extend(sheet.notes)
+        used = sheet.header.places.keys() & set(vocabulary.roles)
+        columns.update({role: sheet.header.names[sheet.header.places[role][0]] for role in used})
+
+    for frame in frames:
+        take(frame)
+    for file in progress.track(paths, "Reading files", len(paths)) if len(paths) > 20 else paths:
+        for blob in files.blobs(file, file.name):
+            take(blob)
+    if not parts:
+        raise empty[0]
+    dropped["empty files"] += len(empty)
+    return Loaded(parts, name, path, dict(sorted(columns.items())), dropped, notes)
+
+
+def _sheet(item: Any, vocabulary: Vocabulary, options: FileOptions) -> Sheet:
+    if not isinstance(item, files.Blob):
+        return from_frame(item, FRAME, vocabulary, options)
+    if item.data[:4] == b"PAR1":
+        return from_parquet(item, vocabulary, options)
+    if files.is_workbook(item.data, item.name):
+        return from_workbook(item, vocabulary, options)
+    return read_delimited(item, vocabulary, options)

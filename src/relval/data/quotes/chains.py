@@ -1,0 +1,143 @@
+"""One sheet of option quotes as a plain table, with null for whatever it lacks."""
+
+import polars as pl
+
+from relval.data.io.cells import BadCell
+from relval.data.io.column_names import Vocabulary
+from relval.data.io.dates import as_times
+from relval.data.io.sheet import Sheet
+from relval.data.quotes import contracts
+from relval.data.quotes.spot_and_rate import rates_in
+from relval.errors import DataError, SettingsError
+from relval.settings import QuoteOptions
+
+_SIDES = ("call", "put")
+_QUOTED = ("price", "bid", "ask")
+WORDS = Vocabulary(
+    (
+        "date", "expiry", "strike", "type", *_QUOTED, "contract", "underlying", "name", "days",
+        "years", "left", "rate", "dividend", "spot_bid", "spot_ask", "spot",
+        *(f"{side}_{role}" for side in _SIDES for role in _QUOTED),
+    ),
+    enough=(("strike", "contract"),),
+)  # fmt: skip
+
+
+def chain_of(sheet: Sheet, options: QuoteOptions) -> pl.DataFrame:
+    """Read a row for each quote, or a row for each strike with the call beside the put."""
+    if (key := sheet.place("date", "expiry", "strike", "contract")) is None:
+        sheet.lacks("the strike", "Name it with --column strike=NAME")
+    sheet.trim(key)
+    sheet.require_rows()
+    _settle_roles(sheet)
+    ids = contracts.text(sheet, "contract")
+    symbols = contracts.symbols(ids)
+    _check_columns(sheet, symbols, options)
+
+    def numbers(role: str) -> pl.Series | pl.Expr:
+        place = sheet.place(role)
+        return pl.lit(None, pl.Float64) if place is None else sheet.numbers(place)
+
+    def rates(role: str, otherwise: float | None) -> pl.Series | pl.Expr:
+        if (place := sheet.place(role)) is None or (role == "rate" and options.rate is not None):
+            return pl.lit(otherwise, pl.Float64)
+        return rates_in(sheet, place, options.rate_unit)
+
+    table = pl.DataFrame({"contract": ids, **_dates(sheet, symbols["expiry"], options)})
+    table = table.with_columns(
+        **{role: numbers(role) for role in ("strike", "spot", *_QUOTED)},
+        rate=rates("rate", None),
+        dividend=rates("dividend", 0.0),
+        underlying=contracts.underlyings(sheet, symbols["root"]),
+    ).with_columns(
+        pl.col("strike").fill_null(symbols["strike"]),
+        pl.col("spot").fill_null((numbers("spot_bid") + numbers("spot_ask")) / 2),
+    )
+    if _side_by_side(sheet):
+        return pl.concat(
+            table.with_columns(
+                **{role: numbers(f"{side}_{role}") for role in _QUOTED},
+                contract=pl.lit(None, pl.String),
+                type=pl.lit(side),
+            )
+            for side in _SIDES
+        )
+    priced = table.with_columns(price=pl.coalesce(pl.col("ask").replace(0, None), "price"))
+    return table.with_columns(type=contracts.types(sheet, priced, symbols["type"]))
+
+
+def snapshot_date(options: QuoteOptions) -> pl.Expr:
+    """The date that ``--date`` gives."""
+    try:
+        return pl.lit(
+            pl.Series(as_times(pl.Series([options.date]), options.date_order)[0])[0], pl.Date
+        )
+    except BadCell as error:
+        raise SettingsError(f"--date: {error.problem}.") from None
+
+
+def _settle_roles(sheet: Sheet) -> None:
+    """Where a name isn't enough: calls stand left of the strike, and a maturity may be a number."""
+    places = sheet.header.places
+    [strike, *_] = places.get("strike", [-1])
+    for role in _QUOTED:
+        if len(places.get(role, ())) == 2 and places[role][0] < strike < places[role][1]:
+            places[f"call_{role}"], places[f"put_{role}"] = ([each] for each in places.pop(role))
+    if "expiry" in places:
+        largest = sheet[places["expiry"][0]].cast(pl.String).cast(pl.Float64, strict=False).max()
+        if isinstance(largest, float) and largest < 10_000:
+            places["left"] = places.pop("expiry")
+    if "left" in places and not places.keys() & {"expiry", "days", "years"}:
+        left = sheet.numbers(places["left"][0])
+        places["days" if (left % 1 == 0).all() and (left > 5).any() else "years"] = places["left"]
+    if strike >= 0:
+        sheet.keep(
+            sheet.numbers(strike).ne_missing(0), "rows with a strike of zero, as futures have"
+        )
+        sheet.require_rows()
+
+
+def _side_by_side(sheet: Sheet) -> bool:
+    return any(f"call_{role}" in sheet.header.places for role in _QUOTED)
+
+
+def _check_columns(sheet: Sheet, symbols: pl.DataFrame, options: QuoteOptions) -> None:
+    """Name everything that is missing at once."""
+    has = sheet.header.places.keys() | {column.name for column in symbols if column.count()}
+    needs = {
+        ("the quotes' date", "--date 2024-01-31"): "date" in has or options.date,
+        ("the expiry", "--column expiry=NAME"): has & {"expiry", "days", "years"},
+        ("the strike", "--column strike=NAME"): "strike" in has,
+        ("the price", "--column price=NAME"): "price" in has
+        or has >= {"bid", "ask"}
+        or _side_by_side(sheet),
+        ("the rate", "--rate, a number or a file"): "rate" in has or options.rate is not None,
+    }
+    if missing := [need for need, met in needs.items() if not met]:
+        what, flags = zip(*missing, strict=True)
+        spot = (
+            ""
+            if has & {"spot", "spot_bid"} or options.spot is not None
+            else ". Calls alone also need --spot"
+        )
+        sheet.lacks(" or ".join(what), f"Add {' and '.join(flags)}{spot}")
+
+
+def _dates(sheet: Sheet, in_symbols: pl.Series, options: QuoteOptions) -> dict[str, pl.Series]:
+    """Columns of one type are read together, so that either can settle the other's order."""
+    places = {role: p for role in ("date", "expiry") if (p := sheet.place(role)) is not None}
+    height, dates = sheet.frame.height, {"expiry": in_symbols}
+    try:
+        together = len({sheet[place].dtype for place in places.values()}) == 1
+        both = sheet.dates(*places.values()) if together else None
+    except DataError:
+        both = None
+    for i, (role, place) in enumerate(places.items()):
+        dates[role] = sheet.dates(place) if both is None else both.slice(i * height, height)
+    if "date" not in dates:
+        dates["date"] = pl.select(pl.repeat(snapshot_date(options), height)).to_series()
+    if "expiry" not in places and (left := sheet.place("days", "years")) is not None:
+        days = sheet.numbers(left) * (1 if "days" in sheet.header.places else 365)
+        counted = dates["date"].cast(pl.Int32) + days.round().cast(pl.Int32, strict=False)
+        dates["expiry"] = in_symbols.fill_null(counted.cast(pl.Date))
+    return {"date": dates["date"], "expiry": dates["expiry"]}

@@ -1,0 +1,446 @@
+# Written by tools/stubs.py from the settings classes. Don't edit it.
+
+from collections.abc import Mapping
+from collections.abc import Sequence
+from collections.abc import Sized
+from datetime import date
+from pathlib import Path
+from polars import DataFrame
+from relval.engine.result import Result
+from relval.pairs.selection.clusters import Structure
+from relval.pairs.settings import BacktestSettings
+from relval.pairs.settings import BacktestSettings as BacktestSettings
+from relval.pairs.settings import ForecastSettings
+from relval.pairs.settings import ForecastSettings as ForecastSettings
+from relval.pairs.settings import GroupingSettings
+from relval.pairs.settings import GroupingSettings as GroupingSettings
+from relval.pairs.settings import RunSettings
+from relval.pairs.settings import RunSettings as RunSettings
+from relval.pairs.settings import ScanSettings
+from relval.pairs.settings import ScanSettings as ScanSettings
+from relval.settings.common import OutputSettings
+from typing import Any
+from typing import Literal
+
+def backtest(
+    prices: Any,
+    settings: BacktestSettings | None = None,
+    *,
+    train: int = 250,
+    capital: float = 100000.0,
+    price_limit: float | str | None = None,
+    fee_bps: float = 5.0,
+    borrow_rate: float | str = 0.03,
+    hedge: Literal['frozen', 'rolling', 'kalman'] = 'frozen',
+    hedge_window: int = 120,
+    state_noise: float = 0.001,
+    observation_noise: float = 1.0,
+    entry: float = 2.0,
+    stop: float = 4.0,
+    max_days: int = 20,
+    gross: float = 20000.0,
+    rehedge: float | str = 0.05,
+    pair: str | Sequence[str] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+) -> Result:
+    r"""Fit a pair's hedge on its first `train` rows, and trade the z-score rule on the rest.
+
+    The first decision is on the last training row. What is open on the last row is closed there.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `BacktestSettings` to start from. The keywords below change it.
+    train : How many of the first rows the hedge is fitted on.
+    capital : The starting capital.
+    price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
+        default.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    hedge : Keep the fitted hedge, refit it on a trailing window, or filter it.
+    hedge_window : The days in the rolling hedge's window.
+    state_noise : The variance of the Kalman filter's daily drift, as a share of the spread's.
+    observation_noise : The variance of its observation noise, as a share of the spread's.
+    entry : Enter when the spread is this many SDs from its mean.
+    stop : Give up at this many SDs.
+    max_days : The most days from the entry's fill to the exit's.
+    gross : The value of both legs together, at each entry.
+    rehedge : Trade the second leg when a moving hedge has drifted by this share.
+    pair : The two assets; the first is regressed on the second. Needless if the file has just
+        two.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> closes = pl.DataFrame({"t": range(9), "A": [91, 99, 109, 121, 97, 99, 102, 103, 103],
+    ...                        "B": [90, 100, 110, 120, 100, 100, 100, 100, 100]})
+    >>> result = backtest(closes, train=4, gross=1000, fee_bps=10)
+    >>> round(result.models["zscore"]["net"], 6)
+    18.143099
+    """
+
+def backtest_grid(
+    prices: Any,
+    settings: BacktestSettings | None = None,
+    *,
+    train: int = 250,
+    capital: float = 100000.0,
+    price_limit: float | str | None = None,
+    fee_bps: float | Sequence[float] = 5.0,
+    borrow_rate: float | str | Sequence[float] = 0.03,
+    hedge: Literal['frozen', 'rolling', 'kalman'] = 'frozen',
+    hedge_window: int = 120,
+    state_noise: float = 0.001,
+    observation_noise: float = 1.0,
+    entry: float | Sequence[float] = 2.0,
+    stop: float | Sequence[float] = 4.0,
+    max_days: int | Sequence[float] = 20,
+    gross: float | Sequence[float] = 20000.0,
+    rehedge: float | str | Sequence[float] = 0.05,
+    pair: str | Sequence[str] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+) -> DataFrame:
+    r"""Backtest every combination of the settings that are given as lists, in one compiled loop.
+
+    Those of the rule (``entry``, ``stop``, ``max_days``, ``gross``, ``rehedge``) and of the costs
+    (``fee_bps``, ``borrow_rate``) may be lists. The best row of a grid is fitted to the rows that
+    it is scored on: use ``run`` with ``tune`` to learn what choosing it would have earned.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `BacktestSettings` to start from. The keywords below change it.
+    train : How many of the first rows the hedge is fitted on.
+    capital : The starting capital.
+    price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
+        default.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    hedge : Keep the fitted hedge, refit it on a trailing window, or filter it.
+    hedge_window : The days in the rolling hedge's window.
+    state_noise : The variance of the Kalman filter's daily drift, as a share of the spread's.
+    observation_noise : The variance of its observation noise, as a share of the spread's.
+    entry : Enter when the spread is this many SDs from its mean.
+    stop : Give up at this many SDs.
+    max_days : The most days from the entry's fill to the exit's.
+    gross : The value of both legs together, at each entry.
+    rehedge : Trade the second leg when a moving hedge has drifted by this share.
+    pair : The two assets; the first is regressed on the second. Needless if the file has just
+        two.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> grid = backtest_grid(stocks.prices(assets=2), entry=[1.5, 2], fee_bps=[0, 5, 40])
+    >>> grid.height, grid.columns[:4]
+    (6, ['entry', 'fee_bps', 'trades', 'wins'])
+    """
+
+def forecast(
+    prices: Any,
+    settings: ForecastSettings | None = None,
+    *,
+    horizon: int = 5,
+    pair: str | Sequence[str] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+) -> Result:
+    r"""Forecast the change in a pair's spread with ``ridge`` and ``ar1``, beside ``zero``.
+
+    The hedge, the scaling and both models are fitted on the first 60% of the rows, and Ridge's
+    penalty is chosen on the next 20%. Origins whose labels would cross a boundary are purged.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `ForecastSettings` to start from. The keywords below change it.
+    horizon : How many days ahead the spread's change is forecast.
+    pair : The two assets; the first is regressed on the second. Needless if the file has just
+        two.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> result = forecast(stocks.prices(assets=2))
+    >>> result.models["ar1"]["rmse"] < result.models["zero"]["rmse"]
+    True
+    """
+
+def replicate(
+    settings: OutputSettings | None = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Result:
+    r"""Run the chapter's forecast study, with its printed figures beside ours.
+
+    The report also backtests that pair, and shows the chapter's grouping on six simulated stocks.
+
+    >>> round(replicate().models["ridge"]["mae"], 10)
+    1.1343515014
+
+    Parameters
+    ----------
+    settings : a `OutputSettings` to start from. The keywords below change it.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+    """
+
+def run(
+    prices: Any,
+    settings: RunSettings | None = None,
+    *,
+    models: str | int | date | Sequence[object] = ('zscore', 'ar1', 'ridge'),
+    window: int = 504,
+    refit: Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int = 'quarter',
+    expanding: bool = False,
+    capital: float = 1000000.0,
+    gross: float = 100000.0,
+    horizon: int = 10,
+    sectors: str | Path | Sized | None = None,
+    shortable: str | Path | Sized | None = None,
+    price_limit: float | str | None = None,
+    fee_bps: float = 5.0,
+    borrow_rate: float | str = 0.03,
+    hedge: Literal['frozen', 'rolling', 'kalman'] = 'frozen',
+    hedge_window: int = 120,
+    state_noise: float = 0.001,
+    observation_noise: float = 1.0,
+    entry: float = 2.0,
+    stop: float = 4.0,
+    max_days: int = 20,
+    rehedge: float | str = 0.05,
+    select: Literal['cointegration', 'distance', 'correlation'] = 'cointegration',
+    max_pairs: int = 20,
+    max_per_stock: int = 2,
+    max_p: float | str = 0.05,
+    max_q: float | str = 1.0,
+    min_correlation: float = 0.5,
+    min_half_life: float = 1.0,
+    max_half_life: float = 30.0,
+    min_traded: float = 1000000.0,
+    group: Literal['tree', 'residual-tree', 'none'] = 'tree',
+    linkage: Literal['average', 'complete', 'single', 'ward'] = 'average',
+    cut: float | None = None,
+    factors: int = 1,
+    resume: bool = False,
+    start: str | int | date | None = None,
+    end: str | int | date | None = None,
+    seed: int = 0,
+    tune: str | Sequence[str] | Mapping[str, object] = (),
+    trials: int | None = None,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Result:
+    r"""Choose pairs and trade them, walking forward.
+
+    Each fold chooses its universe, groups, pairs and hedges from its past alone, and trades the
+    period that follows, with next-close fills and costs.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `RunSettings` to start from. The keywords below change it.
+    models : The models, as a,b or all. FILE.py:NAME is one of your own.
+    window : The days of history that each fit sees.
+    refit : How often pairs are chosen again: day, week, month, quarter, half-year, year, never,
+        or a number of days.
+    expanding : Fit on all the history so far, starting from one window.
+    capital : The starting capital.
+    gross : The value of both legs together, at each entry.
+    horizon : How many days from the fill ar1 and ridge forecast.
+    sectors : A file of assets and sectors. Pairs then come from one sector, and the tree isn't
+        used.
+    shortable : A file of the assets that can be borrowed. No others are paired.
+    price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
+        default.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    hedge : Keep the fitted hedge, refit it on a trailing window, or filter it.
+    hedge_window : The days in the rolling hedge's window.
+    state_noise : The variance of the Kalman filter's daily drift, as a share of the spread's.
+    observation_noise : The variance of its observation noise, as a share of the spread's.
+    entry : Enter when the spread is this many SDs from its mean.
+    stop : Give up at this many SDs.
+    max_days : The most days from the entry's fill to the exit's.
+    rehedge : Trade the second leg when a moving hedge has drifted by this share.
+    select : Rank by the Engle-Granger test, by distance between rebased prices, or by
+        correlation.
+    max_pairs : How many pairs each fold keeps.
+    max_per_stock : How many of those may share a stock.
+    max_p : The largest p-value that selection by cointegration accepts.
+    max_q : The largest false-discovery q-value that it accepts; 0.05 is strict.
+    min_correlation : The correlation of daily returns that a pair must exceed.
+    min_half_life : The shortest half-life, in days. A faster spread is gone before the order
+        fills.
+    max_half_life : The longest half-life that selection by cointegration accepts.
+    min_traded : The least median value traded in a day, where the file has volume.
+    group : Pair within branches of the tree of returns, of the tree of PCA residuals, or
+        anywhere.
+    linkage : How the tree measures the distance between branches.
+    cut : The distance at which the tree is cut: 1.1 by default, or 1.35 on residuals.
+    factors : How many principal components the residual tree takes out.
+    resume : Finish an interrupted run in the same folder.
+    start : The first date (or row or day number) scored; earlier rows are history.
+    end : The last date scored; later rows are not used.
+    seed : The seed of everything random.
+    tune : Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several.
+    trials : Count at least so many trials on this market, for what you have tried elsewhere.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+    jobs : How many cores to use; all by default.
+    cluster : The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+
+    Returns
+    -------
+    A result with ``returns``, ``positions``, ``trades``, ``forecasts``, ``selections``, ``folds``.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> run(stocks.prices(), models="zscore").verdict.finding
+    'edge'
+    """
+
+def scan(
+    prices: Any,
+    settings: ScanSettings | None = None,
+    *,
+    start: str | int | date | None = None,
+    end: str | int | date | None = None,
+    lags: int | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+) -> DataFrame:
+    r"""Test every pair of assets for cointegration, by Engle and Granger's method.
+
+    Assets that are blank on the first row or on over a tenth of the rows are left out, and so are
+    constants and pairs that are one series twice; a `DataWarning` names each. Other gaps are
+    carried forward. Each pair tested counts as a trial of any later `backtest` or `forecast` that
+    is scored on these rows.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `ScanSettings` to start from. The keywords below change it.
+    start : The first date (or row number) used.
+    end : The last date used.
+    lags : A fixed number of lags in the test. By default AIC chooses for each pair.
+    jobs : How many cores to use; all by default.
+    cluster : The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+
+    Returns
+    -------
+    One row for each pair, strongest first: ``a``, ``b`` (a sorts first, and is regressed on b),
+    ``hedge``, ``statistic``, ``lags``, ``p_value``, ``q_value`` and ``half_life`` in days.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> scan(stocks.prices(assets=6, pairs=1)).row(0)[:2]
+    ('G1_P01A', 'G1_P01B')
+    """
+
+def structure(
+    prices: Any,
+    settings: GroupingSettings | None = None,
+    *,
+    group: Literal['tree', 'residual-tree', 'none'] = 'tree',
+    linkage: Literal['average', 'complete', 'single', 'ward'] = 'average',
+    cut: float | None = None,
+    factors: int = 1,
+) -> Structure:
+    r"""Find the correlations, the tree and the principal components of all the rows of `prices`.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `GroupingSettings` to start from. The keywords below change it.
+    group : Pair within branches of the tree of returns, of the tree of PCA residuals, or
+        anywhere.
+    linkage : How the tree measures the distance between branches.
+    cut : The distance at which the tree is cut: 1.1 by default, or 1.35 on residuals.
+    factors : How many principal components the residual tree takes out.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> found = structure(stocks.prices(assets=12), linkage="complete")
+    >>> found.weights.shape, bool((found.weights[:, 0] > 0).all())
+    ((12, 10), True)
+    """

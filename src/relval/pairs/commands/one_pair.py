@@ -1,0 +1,81 @@
+"""One named pair out of a price file, for ``backtest`` and ``forecast``."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from relval.data import Prices, Provenance, Source, plain_time, read_prices
+from relval.engine import trial_notes
+from relval.errors import DataError, join_names, suggest
+from relval.pairs.models.hedges import least_squares
+from relval.pairs.selection.cointegration import COLLINEAR
+from relval.pairs.settings import PairSettings
+from relval.store.trials import MarketSeries, Trials, record_trials
+from relval.trading import drop_carried, market_series
+
+_FEWEST_ROWS = 40  # a shorter file is a worked example, whose flat prices say nothing
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two assets' prices, the account of their file, and the market that they were picked from."""
+
+    prices: Prices
+    provenance: Provenance
+    market: MarketSeries
+
+    def count_trials(
+        self, command: str, first: int, variants: Mapping[str, int]
+    ) -> tuple[int, list[str]]:
+        """Record `variants` that are scored from position `first`; return the count, with notes."""
+        start, end = map(plain_time, self.prices.times[[first, -1]])
+        batch = Trials(command, start, end, variants)
+        count, problem = record_trials(
+            self.market, self.provenance.fingerprint, self.provenance.name, [batch]
+        )
+        return count, trial_notes(count, problem)
+
+
+def read_pair(source: Source, settings: PairSettings) -> Pair:
+    """Read the pair's closes, A first, from the first day on which both have a price."""
+    prices, provenance = read_prices(source, settings)
+    if settings.pair is None and len(prices.assets) != 2:
+        raise DataError(
+            f"{provenance.name} has {len(prices.assets):,} assets ({join_names(prices.assets)}). "
+            "Name two with --pair A B."
+        )
+    names = settings.pair or prices.assets
+    for name in set(names) - set(prices.assets):
+        raise DataError(f"{provenance.name} has no asset {name!r}. {suggest(name, prices.assets)}")
+    columns = [prices.assets.index(name) for name in names]
+    closes, volume, quoted = (
+        None if each is None else each[:, columns]
+        for each in (prices.closes, prices.volume, prices.unadjusted)
+    )
+    assert closes is not None
+    pair = Prices(prices.times, tuple(names), closes, volume, quoted)
+    if len(pair.times) >= _FEWEST_ROWS:
+        pair, provenance = drop_carried(pair, provenance)
+    both = ~np.isnan(pair.closes).any(axis=1)
+    if not both.any():
+        raise DataError(
+            f"{' and '.join(names)} never trade on the same day. Choose another --pair."
+        )
+    first = int(both.argmax())
+    notes = []
+    if gaps := np.count_nonzero(~both[first:]):
+        notes.append(f"On {gaps:,} days a leg has no price; its last one is carried forward.")
+    provenance = provenance.adding({"rows before both assets trade": first}, notes)
+    return Pair(pair.past(first, len(both)), provenance, market_series(prices))
+
+
+def check_spread(closes: np.ndarray, assets: tuple[str, ...]) -> None:
+    """Refuse training closes that leave no spread."""
+    if not np.ptp(closes, axis=0).all() or least_squares(closes)[2] ** 2 <= COLLINEAR * closes[
+        :, 0
+    ].var(ddof=1):
+        raise DataError(
+            f"{' and '.join(assets)} have no spread on the training rows: one is constant, or a "
+            "linear function of the other. Choose another --pair."
+        )

@@ -1,0 +1,1 @@
+"""How a chosen pair is hedged, forecast and traded."""

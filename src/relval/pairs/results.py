@@ -1,0 +1,259 @@
+"""From a finished walk to the result of ``pairs run``."""
+
+from collections import Counter
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from relval.data import Prices, forward_filled
+from relval.engine import Result, WalkForwardOutput
+from relval.pairs import plots
+from relval.pairs.selection.clusters import Structure, cut_level
+from relval.pairs.selection.selector import LEVEL, PairSelection, universe
+from relval.pairs.settings import RunSettings
+from relval.report import Figure, ReportTable, charts
+from relval.trading import AccountTerms, settle_steps, trading_results
+
+StudyOutput = WalkForwardOutput[Prices, RunSettings]
+
+
+def assess(run: StudyOutput) -> Result:
+    """Settle every model's decisions, and describe how the pairs were chosen."""
+    prices, settings, first = run.history, run.settings, run.folds[0].first
+    terms = AccountTerms.of(settings, settings.capital)
+    ledgers = {
+        name: settle_steps(prices, first, track.flat(), terms) for name, track in run.tracks.items()
+    }
+    shared = trading_results(
+        prices, first, ledgers, run.headline, trials=run.trials, seed=settings.seed
+    )
+    result = run.result(title="Pairs trading, walking forward", **shared)
+
+    paired = [
+        name
+        for name in (run.headline, *run.tracks)
+        if isinstance(run.tracks[name].details[0], PairSelection)
+    ]
+    own = [name for name in run.tracks if name not in paired]
+    trades = plots.named_trades(result.trades, prices.assets, own)
+    result = result.adding(tables={"trades": trades}, figures=[_timeline(run)])
+    if paired:
+        result = _with_selection(result, run, paired[0])
+    if (forecasts := _forecasts(run, list(dict.fromkeys(paired)))) is not None:
+        result = result.adding(
+            tables={"forecasts": forecasts}, figures=[_forecast_figure(forecasts, settings)]
+        )
+    return result.adding(
+        notes=_idle_filters(result), views=[plots.trades_view(trades.filter(model=run.headline))]
+    )
+
+
+def _idle_filters(result: Result) -> list[str]:
+    """Say why a forecast's row is nearly the rule's, where it is."""
+    rule = result.models.get("zscore", {}).get("trades")
+    alike = [
+        name
+        for name in ("ar1", "ridge")
+        if rule and name in result.models and result.models[name]["trades"] > 0.95 * rule
+    ]
+    why = "the forecast nearly always exceeds the round trip's cost when the rule wants to enter"
+    return (
+        [f"With {' and '.join(alike)} the trades are much as with zscore: {why}."] if alike else []
+    )
+
+
+def _with_selection(result: Result, run: StudyOutput, model: str) -> Result:
+    choices: list[PairSelection] = run.tracks[model].details
+    assets = run.history.assets
+    counts = ("universe", "candidates", "discoveries", "by_chance")
+    folds = run.fold_table(
+        **{name: [getattr(choice, name) for choice in choices] for name in counts},
+        pairs=[len(choice.picks) for choice in choices],
+    )
+    figures = ("hedge", "correlation", "p_value", "q_value", "half_life")
+    keys: dict[str, Any] = {"cutoff": folds["cutoff"].dtype, "a": pl.String, "b": pl.String}
+    picks = pl.DataFrame(
+        [
+            asdict(pick) | {"cutoff": cutoff, "a": assets[pick.a], "b": assets[pick.b]}
+            for cutoff, choice in zip(folds["cutoff"], choices, strict=True)
+            for pick in choice.picks
+        ],
+        keys | dict.fromkeys(figures, pl.Float64),
+    )
+    found, chance, idle = (
+        folds["discoveries"].sum(),
+        folds["by_chance"].sum(),
+        (folds["pairs"] == 0).sum(),
+    )
+    notes = [
+        f"Over {folds.height:,} folds the scan found {found:,} pairs with q under {LEVEL}. With "
+        f"each day's returns given a random sign, where nothing reverts, it found {chance:,}."
+    ]
+    if idle:
+        notes.append(
+            f"In {idle:,} of {folds.height:,} folds no pair qualified, so new money stayed in cash."
+        )
+    left_out = sum((Counter(choice.left_out) for choice in choices), Counter())
+    reasons = [{"left_out": why, "in_all_folds": count} for why, count in left_out.most_common()]
+    discoveries = [
+        charts.bars(folds["start"], folds["discoveries"], "real returns"),
+        charts.bars(folds["start"], folds["by_chance"], "random signs", color=charts.GREY),
+    ]
+    result = replace(
+        result,
+        figures=[
+            result.figures[0],
+            *_busiest_spread(run, model, result.trades),
+            *result.figures[1:],
+        ],
+    )
+    return result.adding(
+        notes=notes,
+        tables={"folds": folds, "selections": picks},
+        details={
+            "selection": {
+                "folds": folds.height,
+                "folds_in_cash": idle,
+                "discoveries": found,
+                "by_chance": chance,
+                "left_out": left_out,
+            }
+        },
+        figures=[
+            Figure(
+                "Discoveries against chance",
+                f"Pairs with q under {LEVEL} by fold, and the same scan where nothing reverts.",
+                discoveries,
+            ),
+            *_structure(run),
+        ],
+        views=[
+            ReportTable(
+                "The latest pairs",
+                "Those of the last fold.",
+                picks.filter(cutoff=folds["cutoff"][-1]),
+            ),
+            ReportTable("Folds", "Each is fitted on rows up to its cutoff.", folds),
+            ReportTable.of("Left out of selection", "Summed over the folds.", reasons),
+        ],
+    )
+
+
+def _timeline(run: StudyOutput) -> Figure:
+    times, numbers = run.history.times, np.arange(1, len(run.folds) + 1)
+    start, cut, first, stop = np.array([(f.start, f.cut, f.first, f.stop) for f in run.folds]).T
+    width = float(np.clip(200 / len(numbers), 1, 14))
+    traces = [
+        charts.spans(
+            numbers, times[start], times[cut - 1], "fitted on", color="#b9c3d0", width=width
+        ),
+        charts.spans(
+            numbers, times[first], times[stop - 1], "traded", color=charts.BLUE, width=width
+        ),
+    ]
+    caption = "Each fold trades only days that come after all that it was fitted on."
+    return Figure(
+        "Timeline of folds", caption, traces, y="fold", layout={"yaxis": {"autorange": "reversed"}}
+    )
+
+
+def _structure(run: StudyOutput) -> list[Figure]:
+    fold, settings = run.folds[-1], run.settings
+    panel = universe(run.history.past(fold.start, fold.cut), settings)
+    if len(panel.columns) < 2:
+        return []
+    structure = Structure.of(panel, run.history.assets, settings)
+    cut = None if settings.sectors else cut_level(settings)
+    return plots.structure_figures(structure, cut, "the last fold's past")
+
+
+def _busiest_spread(run: StudyOutput, model: str, trades: pl.DataFrame) -> list[Figure]:
+    """The pair with the most trades, over the folds that chose it."""
+    trades = trades.filter(model=model)
+    if trades.is_empty():
+        return []
+    a, b, _ = (
+        trades.group_by("a", "b")
+        .len()
+        .sort("len", "a", "b", descending=[True, False, False])
+        .row(0)
+    )
+    assets, z = run.history.assets, np.full(len(run.history.times), np.nan)
+    for fold, [output] in zip(run.folds, run.tracks[model].outputs, strict=True):
+        for seen in reversed(output.extra["pairs"]):  # a trade that is seen out shows its own z
+            if (assets[seen["a"]], assets[seen["b"]]) == (a, b):
+                z[fold.first : fold.first + len(seen["z"])] = seen["z"]
+    shown = slice(*np.flatnonzero(~np.isnan(z))[[0, -1]] + [0, 1])
+    why = "The pair with the most trades, while it was chosen. "
+    return [
+        plots.spread_figure(
+            (a, b), run.history.times[shown], z[shown], trades.filter(a=a, b=b), run.settings, why
+        )
+    ]
+
+
+def _forecasts(run: StudyOutput, models: list[str]) -> pl.DataFrame | None:
+    """Each day's forecast for each chosen pair, beside the spread's change from the fill on."""
+    watched = [
+        (name, fold, seen)
+        for name in models
+        for fold, [output] in zip(run.folds, run.tracks[name].outputs, strict=True)
+        for seen in output.extra["pairs"]
+        if seen["forecast"] is not None
+    ]
+    if not watched:
+        return None
+    names, folds, seen = zip(*watched, strict=True)
+    which = np.repeat(np.arange(len(watched)), [fold.stop - fold.first for fold in folds])
+    day = np.concatenate([np.arange(fold.first, fold.stop) for fold in folds])
+    a, b = (np.array([each[leg] for each in seen])[which] for leg in "ab")
+    predicted, hedge = (
+        np.concatenate([each[key] for each in seen]) for key in ("forecast", "hedge")
+    )
+    horizon, times = run.settings.horizon, run.history.times
+    marks = np.pad(
+        forward_filled(run.history.closes), ((0, horizon + 1), (0, 0)), constant_values=np.nan
+    )
+    move_a, move_b = (marks[day + 1 + horizon, leg] - marks[day + 1, leg] for leg in (a, b))
+    assets = pl.Series(run.history.assets)
+    return pl.DataFrame(
+        {
+            "model": pl.Series(names).gather(which),
+            "date": times[day],
+            "a": assets.gather(a),
+            "b": assets.gather(b),
+            "cutoff": np.array([fold.cutoff for fold in folds])[which],
+            "predicted": predicted,
+            "actual": move_a - hedge * move_b,
+            "pair_value": marks[day, a] + np.abs(hedge) * marks[day, b],
+        },
+        nan_to_null=True,
+    )
+
+
+def _forecast_figure(forecasts: pl.DataFrame, settings: RunSettings) -> Figure:
+    relative = forecasts.drop_nulls("actual").select(
+        "model", pl.col("predicted", "actual") / pl.col("pair_value")
+    )
+    by_model = relative.partition_by("model", as_dict=True).items()
+    traces = charts.calibration(
+        {
+            str(name): (rows["predicted"].to_numpy(), rows["actual"].to_numpy())
+            for (name,), rows in by_model
+        }
+    )
+    percent = {"tickformat": ".1~%"}
+    caption = (
+        f"The spread's change in the {settings.horizon} days from the fill, over the pair's "
+        "value; means of 20 bins."
+    )
+    return Figure(
+        "Forecasts against what happened",
+        caption,
+        traces,
+        "forecast",
+        "what happened",
+        layout={"xaxis": percent, "yaxis": percent},
+    )

@@ -1,0 +1,1 @@
+"""How pairs are chosen: the formation window, clusters and cointegration."""

@@ -1,0 +1,199 @@
+# Written by tools/stubs.py from the settings classes. Don't edit it.
+
+from collections.abc import Mapping
+from collections.abc import Sequence
+from collections.abc import Sized
+from datetime import date
+from pathlib import Path
+from relval.engine.result import Result
+from relval.statarb.settings import ReplicateSettings
+from relval.statarb.settings import ReplicateSettings as ReplicateSettings
+from relval.statarb.settings import RunSettings
+from relval.statarb.settings import RunSettings as RunSettings
+from typing import Any
+from typing import Literal
+
+def replicate(
+    prices: Any,
+    settings: ReplicateSettings | None = None,
+    *,
+    targets: str | int | date | Sequence[object] = ('12',),
+    twin: Literal['ridge', 'pca', 'autoencoder', 'stacked'] | None = None,
+    start: str | int | date | None = None,
+    end: str | int | date | None = None,
+    benchmark: str | Path | Sized | None = None,
+    seed: int = 0,
+    penalty: float = 5.0,
+    factors: int = 10,
+    epochs: int = 10,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Result:
+    r"""Run the paper's protocol with and without its leaks, on `prices` and on random walks.
+
+    The result is a diagnosis, before costs. It holds no model, and ``predict`` refuses it.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `ReplicateSettings` to start from. The keywords below change it.
+    targets : The stocks to trade: names as a,b, or how many. The paper took 200.
+    twin : By default the paper's stacked, at four networks a target; above 12 targets,
+        autoencoder.
+    start : The first test date. By default the paper's if its stocks are here, else the last
+        sixth.
+    end : The last test date.
+    benchmark : A file of the index's closes. By default the index is all the stocks, equally
+        weighted.
+    seed : The seed of everything random.
+    penalty : The ridge twin's penalty, as a multiple of noise variance times stocks over days.
+    factors : How many factors the pca twin has.
+    epochs : Passes over the data to pre-train each layer of stacked. Fine-tuning takes twice as
+        many.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+    jobs : How many cores to use; all by default.
+    cluster : The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+
+    Returns
+    -------
+    A result whose ``models`` are named "scaling, rule, timing", with the tables ``excess``,
+    ``stocks``, ``twins`` and ``leaks``.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> result = replicate(stocks.prices(no_edge=True), twin="ridge")
+    >>> result.models["block, trend, same day"]["information_ratio"] > 0.3  # from nothing
+    True
+    """
+
+def run(
+    prices: Any,
+    settings: RunSettings | None = None,
+    *,
+    models: str | int | date | Sequence[object] = ('ridge/learned', 'pca/ou', 'autoencoder/level', 'autoencoder/trend', 'autoencoder/catchup'),
+    window: int = 504,
+    expanding: bool = False,
+    refit: Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int = 'half-year',
+    capital: float = 10000000.0,
+    market: Literal['cn'] | None = None,
+    long_only: bool = False,
+    max_weight: float | str | None = None,
+    leverage: float = 4.0,
+    lot: float | None = None,
+    benchmark: str | Path | Sized | None = None,
+    risk: float | str = 0.05,
+    horizon_days: float = 2.0,
+    patience: float | str = 0.3,
+    memory: int = 2520,
+    entry: float = 1.25,
+    exit_long: float = 0.5,
+    exit_short: float = 0.75,
+    targets: str | int | date | Sequence[object] = (),
+    penalty: float = 5.0,
+    factors: int = 10,
+    epochs: int = 10,
+    price_limit: float | str | None = None,
+    fee_bps: float = 5.0,
+    borrow_rate: float | str = 0.03,
+    resume: bool = False,
+    start: str | int | date | None = None,
+    end: str | int | date | None = None,
+    seed: int = 0,
+    tune: str | Sequence[str] | Mapping[str, object] = (),
+    trials: int | None = None,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Result:
+    r"""Give every stock a twin and trade the difference, walking forward.
+
+    Each fold fits its universe, scaling, twins and forecaster on its past alone, and trades the
+    period that follows, with next-close fills and costs.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    settings : a `RunSettings` to start from. The keywords below change it.
+    models : As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own.
+    window : The days that each twin is fitted on, and so the history needed before scoring.
+    expanding : Fit twins on all earlier days, and not only on the window.
+    refit : How often everything is fitted again: day, week, month, quarter, half-year, year,
+        never, or a number of days.
+    capital : The starting capital. Positions are sized on equity, so they compound.
+    market : cn: long-only, a 10% price limit, lots of 100, and stamp duty by date.
+    long_only : Hold no shorts, and be judged against the same stocks, equally weighted.
+    max_weight : The cap on one stock, as a share of equity. By default 2%, or five equal shares
+        if more.
+    leverage : The cap on longs plus shorts, as a multiple of equity. Long-only never exceeds 1.
+    lot : Trade in multiples of this many shares. Fractions by default.
+    benchmark : A file of an index's closes, to show beside the results.
+    risk : learned: the annual volatility to aim for; if long-only, the tracking error.
+    horizon_days : learned: the half-life, in days from the fill, of the returns that it
+        forecasts.
+    patience : learned: the share of a trade's cost that one day's forecast gain must cover.
+    memory : learned: the most days that its forecaster learns from.
+    entry : ou: the s-score at which to open.
+    exit_long : ou: close a long once its s-score is above minus this.
+    exit_short : ou: close a short once its s-score is below this.
+    targets : The stocks to trade: names as a,b, or how many. All stocks still build the twins.
+    penalty : The ridge twin's penalty, as a multiple of noise variance times stocks over days.
+    factors : How many factors the pca twin has.
+    epochs : Passes over the data to pre-train each layer of stacked. Fine-tuning takes twice as
+        many.
+    price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
+        default.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    resume : Finish an interrupted run in the same folder.
+    start : The first date (or row or day number) scored; earlier rows are history.
+    end : The last date scored; later rows are not used.
+    seed : The seed of everything random.
+    tune : Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several.
+    trials : Count at least so many trials on this market, for what you have tried elsewhere.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+    jobs : How many cores to use; all by default.
+    cluster : The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+
+    Returns
+    -------
+    A result with ``returns``, ``positions``, ``trades``, ``twins``, ``folds`` and, for the learned
+    rule, ``forecasts``.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> run(stocks.prices(days=1000), models="ridge/learned").verdict.finding
+    'edge'
+    """

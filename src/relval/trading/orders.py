@@ -1,0 +1,169 @@
+"""From a saved trading model to orders that can be sent."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from relval.data import Prices, read_holdings, read_side_file
+from relval.engine import PredictContext, Prediction
+from relval.errors import join_names
+from relval.trading.marks import last_marks
+
+_MOST_IMBALANCE = 0.125  # of a hedge's gross value; so one leg of two may be a quarter off
+
+
+class HedgedPosition(NamedTuple):
+    """Legs that are ordered together or not at all: their columns, and the model's shares."""
+
+    legs: np.ndarray
+    shares: np.ndarray
+
+
+def order_sheet(
+    latest: PredictContext[Prices, Any],
+    *,
+    capital: float,
+    lot: float = 1,
+    about: pl.DataFrame | None = None,
+    hedges: Sequence[HedgedPosition] = (),
+) -> Prediction:
+    """Targets and orders for the close after the newest one.
+
+    Shares are in the units that trade: each target's value is kept, at the close as it was quoted.
+
+    Parameters
+    ----------
+    capital, lot : the run's.
+    about : ``asset``, and columns to show beside the orders.
+    hedges : the pairs that make up what the model wants. With none, the whole book is one hedge.
+    """
+    prices, options, names = latest.history, latest.options, np.array(latest.history.assets)
+    marks, lot = last_marks(prices.closes), options.lot or lot
+    quoted = marks if prices.unadjusted is None else last_marks(prices.unadjusted)
+    scale = np.nan_to_num(marks / quoted, nan=1.0) * (options.capital or capital) / capital
+    exact = latest.output.wanted * scale
+    holdings, notes = _holdings(latest)
+    held = np.array([holdings.get(asset, 0.0) for asset in prices.assets])
+    worth = np.nan_to_num(np.where(np.isnan(quoted), last_marks(latest.memory.closes), quoted))
+    unpriced = np.isnan(prices.closes[-1])
+    if hedges:
+        sized = [HedgedPosition(legs, shares * scale[legs]) for legs, shares in hedges]
+        target, frozen = _whole_hedges(sized, held, worth, unpriced, lot, names, notes)
+    else:
+        target, frozen = _whole_book(exact, held, worth, unpriced, lot, names, notes)
+    # Orders are whole lots, but a holding that is to go goes entirely.
+    order = np.where(frozen, 0.0, np.where(target == 0, -held, _in_lots(target - held, lot))) + 0.0
+    sheet = pl.DataFrame(
+        {
+            "date": prices.times[[-1] * len(held)],
+            "asset": prices.assets,
+            "price": quoted,
+            "held": held,
+            "target": np.where(frozen, held, target) + 0.0,
+            "order": order,
+            "order_value": order * quoted,
+            "exact_target": exact,
+        },
+        nan_to_null=True,
+    )
+    shown = (exact != 0) | (held != 0)
+    if about is not None:
+        sheet = sheet.join(about, on="asset", how="left", maintain_order="left")
+    if len(stuck := names[unpriced & shown]):
+        notes.append(f"No price on the newest date, so no order: {join_names(stuck)}.")
+    if not shown.any():
+        notes.append("The model wants no holdings: it stays in cash.")
+    return Prediction(sheet.filter(shown).with_columns(verdict=pl.lit(latest.verdict)), notes)
+
+
+def _holdings(latest: PredictContext[Prices, Any]) -> tuple[dict[str, float], list[str]]:
+    options, assets = latest.options, latest.history.assets
+    if options.holdings is None:
+        return {}, []
+    held, provenance = read_side_file(
+        "holdings",
+        options,
+        lambda own: read_holdings(options.holdings, assets, own, options.account),
+    )
+    notes = [f"In the holdings: {remark}" for remark in provenance.remarks()]
+    if unknown := sorted(name for name in held.keys() - set(assets) if held[name]):
+        notes.append(
+            "You hold assets that the run doesn't know, and they get no order: "
+            f"{join_names(unknown)}."
+        )
+    return held, notes
+
+
+def _in_lots(shares: np.ndarray, lot: float) -> np.ndarray:
+    return np.round(np.round(shares / lot) * lot, 12)
+
+
+def _is_lopsided(exact: np.ndarray, whole: np.ndarray, worth: np.ndarray) -> bool:
+    """Whether `whole` shares lack a side of a hedge, or stray too far from its balance."""
+    wanted, got = exact * worth, whole * worth
+    if not (wanted.min(initial=0) < 0 < wanted.max(initial=0) and got.any()):
+        return False
+    drift = got.sum() / np.abs(got).sum() - wanted.sum() / np.abs(wanted).sum()
+    return bool(abs(drift) > _MOST_IMBALANCE or not got.min() < 0 < got.max())
+
+
+def _whole_hedges(
+    hedges: Sequence[HedgedPosition],
+    held: np.ndarray,
+    worth: np.ndarray,
+    unpriced: np.ndarray,
+    lot: float,
+    names: np.ndarray,
+    notes: list[str],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The targets, and the assets that get no order since they hang on a leg with no price."""
+    frozen = unpriced.copy()
+    owned = [
+        legs for legs, shares in hedges if held[legs].all() or (shares.any() and held[legs].any())
+    ]
+    for _ in owned:  # a frozen leg freezes its partner, and so on along pairs that share a stock
+        for legs in owned:
+            frozen[legs] = frozen[legs].any()
+    target = np.zeros(len(held))
+    for legs, shares in hedges:
+        label, whole = "/".join(names[legs]), _in_lots(shares, lot)
+        if frozen[legs].any():
+            if shares.any() or held[legs].all():
+                notes.append(f"A leg of {label} can't be traded, so neither leg is ordered.")
+        elif whole.all():
+            if _is_lopsided(shares, whole, worth[legs]):
+                coarsest = np.abs(shares).argmin()
+                shares = shares * whole[coarsest] / shares[coarsest]
+                notes.append(f"{label} is resized, so that whole lots keep its hedge.")
+            target[legs] += shares
+        elif shares.any():
+            notes.append(
+                f"A leg of {label} is under half a lot, so neither leg is wanted. Raise --capital, "
+                "or lower --lot."
+            )
+    return _in_lots(target, lot), frozen
+
+
+def _whole_book(
+    exact: np.ndarray,
+    held: np.ndarray,
+    worth: np.ndarray,
+    unpriced: np.ndarray,
+    lot: float,
+    names: np.ndarray,
+    notes: list[str],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The targets, and the assets that get no order: all, if the book would lose its hedge."""
+    target = _in_lots(exact, lot)
+    if len(small := names[(exact != 0) & (target == 0)]):
+        notes.append(f"The target is under half a lot, so it is zero: {join_names(small)}.")
+    after = np.where(unpriced, held, target)
+    if not _is_lopsided(exact, after, worth):
+        return target, unpriced
+    notes.append(
+        "In whole lots, and without the assets that have no price, the book would not be hedged, "
+        "so nothing is ordered. Raise --capital, lower --lot, or complete the prices."
+    )
+    return target, np.ones(len(held), bool)
