@@ -32,5 +32,6 @@ def errors(predicted: np.ndarray, actual: np.ndarray) -> dict[str, float]:
 def errors_by(forecasts: pl.DataFrame, *keys: str | pl.Expr) -> pl.DataFrame:
     """Every error measure, and the count of ``rows``, for each model and value of `keys`."""
     scored = forecasts.lazy().filter(_ERROR.is_not_nan())
-    table = scored.group_by("model", *keys).agg(rows=pl.len(), **MEASURES).collect()
+    groups = scored.group_by("model", *keys).agg(rows=pl.len(), **MEASURES)
+    table = groups.collect(engine="in-memory")  # the streaming engine adds in no fixed order
     return table.sort(table.columns[: len(keys) + 1])
