@@ -56,14 +56,16 @@ def _methods(kind):
 
 
 def _returns(function):
-    return _type(inspect.signature(function).return_annotation, set(), {})
+    return spelled_type(inspect.signature(function).return_annotation, set(), {})
 
 
 def _docstring(value):
     return f'r"""{inspect.getdoc(value)}\n"""'
 
 
-def _type(annotation, imports, local):
+def spelled_type(annotation, imports, local):
+    """Spell a type by its short names, and add their imports, unless they are `local`."""
+
     def short(found):
         if found[2] not in local:
             home = re.sub(r"^(polars|pathlib)\..*", r"\1", found[1][:-1])
@@ -95,10 +97,10 @@ def _definition(function, imports, local):
             lines.append("*")
         line = each.name
         if each.annotation is not each.empty:
-            line += f": {_type(each.annotation, imports, local)}"
+            line += f": {spelled_type(each.annotation, imports, local)}"
         lines.append(line if each.default is each.empty else f"{line} = {each.default!r}")
     parameters = "".join(f"    {line},\n" for line in lines)
-    returns = _type(signature.return_annotation, imports, local)
+    returns = spelled_type(signature.return_annotation, imports, local)
     return (
         f"def {function.__name__}(\n{parameters}) -> "
         f"{returns}:\n{textwrap.indent(_docstring(function), '    ')}"
