@@ -60,6 +60,7 @@ class SavedRun(_SavedRun):
         date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
         decimal: Literal['point', 'comma'] | None = None,
         sheet: str | None = None,
+        timezone: str | None = None,
         file_option: str | Sequence[str] | Mapping[str, object] = (),
     ) -> DataFrame:
         r"""Return the output for the newest date in `data`: orders, fair values or forecasts.
@@ -90,6 +91,8 @@ class SavedRun(_SavedRun):
         date_order : The order in dates such as 01/02/2024, where the file can't settle it.
         decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
         sheet : The sheet of a workbook that has several.
+        timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+            dates.
         file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
             rate.rate=3M.
 
@@ -121,6 +124,7 @@ def inspect(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> Inspection:
     r"""Read `source` as a study would. For prices, the table has ``date`` and each asset's closes.
@@ -140,6 +144,8 @@ def inspect(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 
@@ -185,9 +191,10 @@ def read_prices(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> tuple[Prices, Provenance]:
-    r"""Read daily closes, wide or long, and give the account of what was done to them.
+    r"""Read closes or bars, wide or long, and give the account of what was done to them.
 
     A blank, a zero price and a zero volume all mean that there was no trade.
 
@@ -200,6 +207,8 @@ def read_prices(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 

@@ -65,7 +65,7 @@ def test_a_longer_file_has_the_same_earlier_folds(refit, expanding, times, lengt
 
 
 def test_too_little_history_says_how_much_is_needed():
-    with pytest.raises(DataError, match="has 400 days, and the first fit needs 504"):
+    with pytest.raises(DataError, match="has 400 bars, and the first fit needs 504"):
         Schedule(window=504, refit="month").first_step(DAYS)
 
 

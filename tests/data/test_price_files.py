@@ -78,7 +78,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_every_layout_gives_the_same_closes(saved, name):
     same = check(saved(LAYOUTS[name])).fingerprint == check(saved(WIDE, "a.csv")).fingerprint
-    assert same == ("volume" not in LAYOUTS[name].lower())
+    assert same == (not re.search("(?i)volume|open", LAYOUTS[name]))
 
 
 @pytest.mark.parametrize(

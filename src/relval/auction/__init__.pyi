@@ -84,6 +84,7 @@ def ablate(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -117,6 +118,8 @@ def ablate(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -149,6 +152,7 @@ def features(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -169,6 +173,8 @@ def features(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -196,6 +202,7 @@ def fit_weights(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> WeightFit:
     r"""Find the index weights, with their standard errors and the quality of the fit.
@@ -210,6 +217,8 @@ def fit_weights(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 
@@ -238,6 +247,7 @@ def replay(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> DataFrame:
     r"""Feed a saved model one tick at a time, and collect its answers.
@@ -261,6 +271,8 @@ def replay(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 
@@ -290,6 +302,7 @@ def replicate(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -313,6 +326,8 @@ def replicate(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -354,6 +369,7 @@ def run(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -394,6 +410,8 @@ def run(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -450,6 +468,7 @@ def weights(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> DataFrame:
     r"""Find each stock's weight in the index that the targets are measured against.
@@ -464,6 +483,8 @@ def weights(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 

@@ -23,8 +23,8 @@ MAIN, DATA, COSTS, MODEL, MACHINE = (
 _GROUPS = {
     MAIN: "out start end models model capital pair holdings accept days assets no_edge json",
     DATA: """
-        column encoding date_order decimal sheet file_option spot rate rate_unit date underlying
-        min_days exercise sectors shortable benchmark weights revealed history account
+        column encoding date_order decimal sheet timezone file_option spot rate rate_unit date
+        underlying min_days exercise sectors shortable benchmark weights revealed history account
     """,
     COSTS: "fee_bps borrow_rate price_limit market lot",
     MACHINE: "jobs cluster resume overwrite",

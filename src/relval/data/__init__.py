@@ -1,7 +1,7 @@
 """Files and frames in, validated tables out."""
 
 from relval.data.auction import read_auction, read_revealed
-from relval.data.calendar import missing_times
+from relval.data.calendar import TRADING_DAYS, Calendar, is_intraday
 from relval.data.history import (
     History,
     Prices,
@@ -18,13 +18,17 @@ from relval.data.prices.jumps import JUMP, is_jump
 from relval.data.prices.reader import read_prices
 from relval.data.provenance import Provenance, fingerprint
 from relval.data.quotes.reader import read_quotes
+from relval.data.side_files.asset_rates import read_asset_rates
 from relval.data.side_files.holdings import read_holdings
 from relval.data.side_files.lookups import read_lookup
 from relval.data.side_files.reader import as_table, first_reading, matched_names, read_side_file
+from relval.data.side_files.universe import read_universe
 from relval.data.tables import read_table
 
 __all__ = [
     "JUMP",
+    "TRADING_DAYS",
+    "Calendar",
     "History",
     "Prices",
     "Provenance",
@@ -34,11 +38,12 @@ __all__ = [
     "fingerprint",
     "first_reading",
     "forward_filled",
+    "is_intraday",
     "is_jump",
     "is_known",
     "matched_names",
-    "missing_times",
     "plain_time",
+    "read_asset_rates",
     "read_auction",
     "read_holdings",
     "read_lookup",
@@ -48,6 +53,7 @@ __all__ = [
     "read_revealed",
     "read_side_file",
     "read_table",
+    "read_universe",
     "reading_until",
     "simple_returns",
     "track_input",

@@ -1,12 +1,14 @@
 """Data as the walk-forward loop serves it: a read-only past, and a present without its labels."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
+
+from relval.data.calendar import Calendar
 
 
 class History(Protocol):
@@ -14,7 +16,7 @@ class History(Protocol):
 
     @property
     def times(self) -> np.ndarray:
-        """The distinct times, ascending: ``datetime64[D]``, or whole numbers."""
+        """The distinct times, ascending: dates, instants or whole numbers."""
 
     def past(self, start: int, stop: int) -> Self:
         """What is known of these times once the last of them is over."""
@@ -34,7 +36,9 @@ def read_only_copy(array: np.ndarray) -> np.ndarray:
 
 
 def plain_time(time: Any) -> str | int:
-    """Spell a time for JSON or a message: an ISO date, or a whole number."""
+    """Spell a time for JSON or a message: an ISO date or instant, or a whole number."""
+    if isinstance(time, np.datetime64) and time.dtype != "datetime64[D]":
+        return str(time.astype("datetime64[s]"))
     return str(time) if isinstance(time, np.datetime64 | dt.date) else int(time)
 
 
@@ -68,17 +72,27 @@ def simple_returns(closes: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """Daily closes of several assets.
+    """Bars of several assets. Each array is (bars, assets), and None where the file lacks it.
 
     Attributes
     ----------
-    times : (days,)
-    assets : names, sorted
-    closes : (days, assets), adjusted, in float64. NaN means that there was no trade.
-    volume : (days, assets) shares traded, where the file has them.
-    unadjusted : (days, assets) closes as quoted, where the file has them too.
-    stale : (days, assets) the closes that may have been carried over from the day before.
+    times : (bars,) dates, instants or row numbers; see `Calendar`.
+    assets : names, sorted.
+    closes : adjusted, in float64. NaN means that there was no trade.
+    volume : shares traded.
+    unadjusted : the closes as quoted.
     tags : one (assets,) array for each fact that doesn't change, such as the sector.
+    opens, highs, lows : adjusted as the closes are.
+    members : whether the asset is in the universe.
+    delisting : the delisting return, on the bar on which the file states one; NaN elsewhere.
+    stale : the closes that may have been carried over from the bar before.
+    volatility, value_traded : over the last 60 bars, the SD of returns and the median value traded.
+    dormant : whether the asset has had no price for so long that it costs nothing to hold.
+    narrow_limit : whether its moves of late stop at 5%, as under China's special treatment.
+    spreads, borrow_rates : in basis points and by the year, where they differ between assets.
+    shut : the times of the file's rows that were dropped because the market was shut.
+    holdings, equity : in a user's ``step``, the (assets,) shares that its account really holds
+        after this bar's fills, and what the account is worth.
     """
 
     times: np.ndarray
@@ -87,40 +101,76 @@ class Prices:
     volume: np.ndarray | None = None
     unadjusted: np.ndarray | None = None
     tags: Mapping[str, np.ndarray] = field(default_factory=dict)
+    _: KW_ONLY
+    calendar: Calendar = field(default_factory=Calendar)
+    opens: np.ndarray | None = None
+    highs: np.ndarray | None = None
+    lows: np.ndarray | None = None
+    members: np.ndarray | None = None
+    delisting: np.ndarray | None = None
     stale: np.ndarray | None = None
+    volatility: np.ndarray | None = None
+    value_traded: np.ndarray | None = None
+    dormant: np.ndarray | None = None
+    narrow_limit: np.ndarray | None = None
+    spreads: np.ndarray | None = None
+    borrow_rates: np.ndarray | None = None
+    shut: np.ndarray | None = None
+    holdings: np.ndarray | None = None
+    equity: float | None = None
 
     @property
     def traded(self) -> np.ndarray:
-        """(days, assets) the closes at which an order can fill, and NaN elsewhere."""
+        """The closes at which an order can fill, and NaN elsewhere."""
         return self.closes if self.stale is None else np.where(self.stale, np.nan, self.closes)
 
-    def past(self, start: int, stop: int) -> Self:
-        """These days, as a read-only copy."""
-        names = ("times", "closes", "volume", "unadjusted", "stale")
-        present = {name: array for name in names if (array := getattr(self, name)) is not None}
-        cut: dict[str, Any] = {
-            name: read_only_copy(array[start:stop]) for name, array in present.items()
-        }
-        return replace(self, **cut)
+    @property
+    def quoted(self) -> np.ndarray:
+        """The closes as quoted where the file has them, and else the adjusted ones."""
+        return self.closes if self.unadjusted is None else self.unadjusted
 
-    now = past  # a close is known on its own day: there are no labels to hide
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Every (bars, assets) array that it has, by name."""
+        values = vars(self).items()
+        return {
+            name: each for name, each in values if isinstance(each, np.ndarray) and each.ndim == 2
+        }
+
+    def mapped(self, change: Callable[[np.ndarray], np.ndarray], **fields: Any) -> Self:
+        """These prices with each of their `arrays` changed, and other `fields` replaced."""
+        return replace(self, **{**{k: change(v) for k, v in self.arrays().items()}, **fields})
+
+    def rows(self, which: slice | np.ndarray) -> Self:
+        """Some of the bars."""
+        return self.mapped(lambda values: values[which], times=self.times[which])
+
+    def columns(self, which: Sequence[int] | np.ndarray) -> Self:
+        """Some of the assets, by their places."""
+        assets, tags = (
+            tuple(self.assets[i] for i in which),
+            {name: tag[which] for name, tag in self.tags.items()},
+        )
+        return self.mapped(lambda values: values.take(which, axis=1), assets=assets, tags=tags)
+
+    def past(self, start: int, stop: int) -> Self:
+        """These bars, as a read-only copy."""
+        times = read_only_copy(self.times[start:stop])
+        return self.mapped(
+            lambda values: read_only_copy(values[start:stop]), times=times, shut=None
+        )
+
+    now = past  # a close is known on its own bar: there are no labels to hide
 
     def disturbed(self, first: int, rng: np.random.Generator) -> Self:
-        """Other prices from position `first` on, to show that nothing earlier depends on them."""
-        arrays = {name: getattr(self, name) for name in ("closes", "volume", "unadjusted")}
-        other: dict[str, Any] = {
-            name: _jolted(a, first, rng) for name, a in arrays.items() if a is not None
-        }
-        return replace(self, **other)
-
-    def arrays(self) -> Mapping[str, np.ndarray]:
-        """The closes and any volume."""
-        return {"closes": self.closes} | ({} if self.volume is None else {"volume": self.volume})
+        """Other values from position `first` on, to show that nothing earlier depends on them."""
+        return self.mapped(
+            lambda values: _jolted(values, first, rng) if values.dtype.kind == "f" else values
+        )
 
     def frame(self) -> pl.DataFrame:
         """The closes as a wide table: ``date`` and one column for each asset."""
         closes = pl.DataFrame(self.closes, schema=self.assets, orient="row", nan_to_null=True)
-        return closes.insert_column(0, pl.Series("date", self.times))
+        return closes.insert_column(0, self.calendar.stamps(self.times))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Carrying a saved model on through new data, exactly as a longer run would."""
 
 import itertools
+import math
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,7 +47,7 @@ class ModelUpdate:
 def first_new(saved: SavedModels, history: History) -> int:
     """The position of the first time that the run hadn't seen."""
     times, last = history.times, plain_time(saved.last)
-    if (times.dtype.kind == "M") != isinstance(saved.last, np.datetime64):
+    if times.dtype != saved.last.dtype and "M" in (times.dtype.kind, saved.last.dtype.kind):
         raise DataError(f"The run ended at {last}, and the data's times are of another kind.")
     if times[-1] < saved.last:
         raise DataError(
@@ -94,9 +95,14 @@ def update_models(
 
 def _check_history(saved: SavedModels, times: np.ndarray, folds: list[Fold]) -> None:
     schedule = saved.schedule
-    if folds and schedule.expanding and times[0] > saved.first:
+    is_cut_short = (
+        bool(folds) and times[0] > saved.first and folds[0].cut < (schedule.longest or math.inf)
+    )
+    if schedule.expanding and is_cut_short:
+        most = f", or {schedule.longest:,} bars before it" if schedule.longest else ""
         raise DataError(
-            f"This run fits on all history, so a refit needs data from {plain_time(saved.first)}."
+            "This run fits on long history, so a refit needs data from "
+            f"{plain_time(saved.first)}{most}."
         )
     if folds and folds[0].cut < schedule.window:
         raise DataError(

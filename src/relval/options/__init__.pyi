@@ -46,6 +46,7 @@ def calibrate(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -72,6 +73,8 @@ def calibrate(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     out : The folder for the report and the tables.
@@ -160,6 +163,7 @@ def replicate(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -193,6 +197,8 @@ def replicate(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -240,6 +246,7 @@ def run(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -279,6 +286,8 @@ def run(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -313,6 +322,7 @@ def screen(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> DataFrame:
     r"""Price each contract from the day's surface fitted without it, and rank the gaps.
@@ -336,6 +346,8 @@ def screen(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 

@@ -48,6 +48,7 @@ def backtest(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> Result:
     r"""Fit a pair's hedge on its first `train` rows, and trade the z-score rule on the rest.
@@ -82,6 +83,8 @@ def backtest(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 
@@ -121,6 +124,7 @@ def backtest_grid(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> DataFrame:
     r"""Backtest every combination of the settings that are given as lists, in one compiled loop.
@@ -157,6 +161,8 @@ def backtest_grid(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 
@@ -181,6 +187,7 @@ def forecast(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> Result:
     r"""Forecast the change in a pair's spread with ``ridge`` and ``ar1``, beside ``zero``.
@@ -202,6 +209,8 @@ def forecast(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 
@@ -281,6 +290,7 @@ def run(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -346,6 +356,8 @@ def run(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -378,6 +390,7 @@ def scan(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
 ) -> DataFrame:
     r"""Test every pair of assets for cointegration, by Engle and Granger's method.
@@ -401,6 +414,8 @@ def scan(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
 

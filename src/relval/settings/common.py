@@ -1,10 +1,11 @@
 """The settings that several studies share."""
 
+import zoneinfo
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from relval.errors import SettingsError
+from relval.errors import SettingsError, suggest
 from relval.settings.base import (
     PERCENT,
     Assignments,
@@ -39,11 +40,18 @@ class FileOptions(Settings):
     """The decimal mark in numbers such as 1,234, where the file can't settle it."""
     sheet: str | None = None
     """The sheet of a workbook that has several."""
+    timezone: str | None = None
+    """The market's zone, such as Asia/Tokyo, in which times that have a zone get their dates."""
     file_option: Assignments = ()
     """One of those options, or a column, for a side file: holdings.decimal=comma, rate.rate=3M."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.timezone is not None and self.timezone not in zoneinfo.available_timezones():
+            raise SettingsError(
+                f"--timezone: there is no zone {self.timezone!r}. "
+                f"{suggest(self.timezone, sorted(zoneinfo.available_timezones()))}"
+            )
         for assignment in self.file_option:
             file, _, option = assignment.partition("=")[0].partition(".")
             if file not in self.names() - FileOptions.names() or not option:

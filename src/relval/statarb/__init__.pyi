@@ -31,6 +31,7 @@ def replicate(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -63,6 +64,8 @@ def replicate(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.
@@ -123,6 +126,7 @@ def run(
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
     decimal: Literal['point', 'comma'] | None = None,
     sheet: str | None = None,
+    timezone: str | None = None,
     file_option: str | Sequence[str] | Mapping[str, object] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -179,6 +183,8 @@ def run(
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
     decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
     sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
     file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
         rate.rate=3M.
     jobs : How many cores to use; all by default.

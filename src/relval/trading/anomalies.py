@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from relval.data import JUMP, Prices, forward_filled, missing_times, plain_time
+from relval.data import JUMP, Calendar, Prices, forward_filled, plain_time
 from relval.engine import Anomaly, SavedModels
 from relval.errors import join_names
 from relval.trading.rebasing import RecentPrices, with_carried_closes, with_earlier_rows
@@ -30,7 +30,7 @@ def _gaps(old: RecentPrices, prices: Prices, since: np.ndarray) -> Iterator[Anom
     times = prices.times[~np.isnan(prices.closes).all(axis=1)]
     past = np.union1d(old.recent_times(), times)
     new = times[times >= since]
-    for days in missing_times(past[past < since], new):
+    for days in Calendar.infer(past[past < since]).missing(past[past < since], new):
         span = " to ".join(dict.fromkeys(str(plain_time(day)) for day in days[[0, -1]]))
         count = f"{len(days):,} days" if len(days) > 1 else "a day"
         after = new[np.searchsorted(new, days[-1])]

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from relval.data import plain_time
+from relval.data import TRADING_DAYS, Calendar, is_intraday, plain_time
+from relval.data.calendar import MONDAY, weekday_number
+from relval.durations import DAY, count_bars, parse_duration
 from relval.errors import DataError, SettingsError
-from relval.settings import Period
 from relval.store import storable
 
 _MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
-_ROWS = {"day": 1, "week": 5} | {name: 21 * months for name, months in _MONTHS.items()}
+_ROWS = {"day": 1, "week": 5} | {
+    name: TRADING_DAYS // 12 * months for name, months in _MONTHS.items()
+}
 _LONGEST_HOLIDAY = 10
-_MONDAY = np.datetime64("1970-01-05")
 
 
 @dataclass(frozen=True)
@@ -44,28 +46,33 @@ class Schedule:
     Attributes
     ----------
     window : the times that each fit sees; with `expanding`, the fewest.
-    refit : a calendar period, or a number of weekdays. Where times are numbers, folds start on its
-        multiples, and a week is 5, a month 21 and a year 252.
+    refit : a calendar period, a duration, or a number of weekdays. Where times are numbers, folds
+        start on its multiples, and a week is 5, a month 21 and a year 252.
     gap : times left out between a fit's past and the first one that it serves.
+    longest : with `expanding`, the most times that a fit sees.
     """
 
     window: int
-    refit: Period | int
+    refit: str | int
     expanding: bool = False
     gap: int = 0
+    longest: int | None = None
 
     def period(self, times: np.ndarray) -> np.ndarray:
         """Number the period that each time falls in."""
-        if self.refit == "never":
+        refit = self.refit
+        if refit == "never":
             return np.zeros(times.shape, np.int64)
-        rows = self.refit if isinstance(self.refit, int) else _ROWS[self.refit]
         if times.dtype.kind != "M":
-            return times // rows
-        if isinstance(self.refit, int):
-            return np.busday_count(_MONDAY, times) // rows
-        if self.refit in _MONTHS:
-            return times.astype("datetime64[M]").astype(np.int64) // _MONTHS[self.refit]
-        return (times - _MONDAY).astype(np.int64) // (7 if self.refit == "week" else 1)
+            if isinstance(refit, str):
+                refit = _ROWS.get(refit) or count_bars(parse_duration(refit), DAY, TRADING_DAYS)
+            return times // refit
+        if isinstance(refit, int):
+            return weekday_number(times.astype("datetime64[D]")) // refit
+        if refit in _MONTHS:
+            return times.astype("datetime64[M]").astype(np.int64) // _MONTHS[refit]
+        length = parse_duration({"day": "1d", "week": "1w"}.get(refit, refit))
+        return (times - MONDAY) // np.timedelta64(round(length), "s")
 
     def first_step(self, times: np.ndarray, start: int | None = None) -> int:
         """The first position served: `start`, or else the first boundary with a whole window."""
@@ -80,7 +87,7 @@ class Schedule:
             raise DataError(f"--start is after the last row, {plain_time(times[-1])}.")
         then = "" if self.refit in ("day", "never") else ", then the start of a refit period,"
         raise DataError(
-            f"Too little history: the data has {len(times):,} days, and the first fit needs "
+            f"Too little history: the data has {len(times):,} bars, and the first fit needs "
             f"{needed:,}{then} and one more to score. Give a longer file or a shorter --window."
         )
 
@@ -92,7 +99,7 @@ class Schedule:
     def fold(self, times: np.ndarray, first: int, stop: int) -> Fold:
         """The fold that serves ``first:stop``."""
         cut = first - self.gap
-        start = 0 if self.expanding else max(cut - self.window, 0)
+        start = max(cut - ((self.longest or cut) if self.expanding else self.window), 0)
         return Fold(start, cut, first, stop, times[cut - 1])
 
     def opens_period(self, before: Any, time: Any) -> bool:
@@ -102,7 +109,9 @@ class Schedule:
 
     def upcoming(self, times: np.ndarray) -> list[Fold]:
         """The fold for the next time to come, if that could open a period; else nothing."""
-        reach = _LONGEST_HOLIDAY + 1 if times.dtype.kind == "M" else 1
+        reach: Any = 1
+        if times.dtype.kind == "M":
+            reach = max([np.timedelta64(_LONGEST_HOLIDAY + 1, "D"), *np.diff(times[-2:]) * 2])
         if not self.opens_period(times[-1], times[-1] + reach):
             return []
         return [self.fold(times, len(times), len(times))]
@@ -112,9 +121,9 @@ class Schedule:
 
 
 def next_time(time: Any) -> Any:
-    """Return the weekday after a date, or the number after a number."""
-    return (
-        np.busday_offset(time, 1, roll="backward") if isinstance(time, np.datetime64) else time + 1
+    """Return the weekday after a date or an instant, or the number after a number."""
+    return Calendar().next_time(
+        time.astype("datetime64[D]") if isinstance(time, np.datetime64) else time
     )
 
 
@@ -127,8 +136,12 @@ def position(times: np.ndarray, text: str, flag: str, *, after: bool = False) ->
         if times.dtype.kind != "M":
             return int(np.searchsorted(times, int(text) + after))
         whole = len(text) in (4, 7)
+        if is_intraday(times) and len(text) > len("2024-01-31"):
+            instant = dt.datetime.fromisoformat(text)
+            instant = instant.astimezone(dt.UTC).replace(tzinfo=None) if instant.tzinfo else instant
+            return int(np.searchsorted(times, np.datetime64(instant), "right" if after else "left"))
         time = np.datetime64(text if whole else dt.datetime.fromisoformat(text).date())
-        return int(np.searchsorted(times, (time + int(after)).astype("datetime64[D]")))
+        return int(np.searchsorted(times, (time + int(after)).astype(times.dtype)))
     except ValueError:
         kind = "a date" if times.dtype.kind == "M" else "a row or day number"
         example = plain_time(times[-1])

@@ -16,10 +16,11 @@ NAMES = {
         timestamp quote(?:date)?time time 交易日期? 日期 年月日 交易[时時][间間] [时時][间間]
         วันที่ซื้อขาย วันที่ วันเดือนปี windowstart unix(?:time)?
     """,
+    "clock": "timeofday",
     "row": "t row rownumber day step period index indexlevel0 unnamed0 序[号號] ลำดับ",
     "asset": """
         asset ticker symbols? tscode tic code ric instrument (?:sinfo)?windcode orderbookid
-        symbolcusip tickersymbol financialinstrument tradingsymbol
+        symbolcusip tickersymbol financialinstrument tradingsymbol concode constituents?
         tickers stock(?:code|id|symbol)? sec(?:urity)?(?:id|code)? stkcd permno isin id variable
         (?:股票|[证證]券|商品)?代[码碼号號] ชื่อย่อ(?:หลักทรัพย์)? หลักทรัพย์ หุ้น สัญลักษณ์
     """,
@@ -54,10 +55,22 @@ NAMES = {
         成交(?:量|股[数數]|[数數]量) 交易量 ปริมาณ(?:การซื้อขาย|รวม)?
     """,
     "amount": "amount turnover money valuetraded 成交金?[额額] มูลค่า(?:การซื้อขาย|รวม)?",
-    "range": """
-        (?:adj|px)?(?:open|high|low)(?:price)? vwap
-        [开開][盘盤][价價]? 最[高低][价價]? (?:ราคา)?(?:เปิด|สูงสุด|ต่ำสุด)
+    "open": "(?:px|sdq)?open(?:ing)?(?:price|prc)? 今?[开開][盘盤][价價]? (?:ราคา)?เปิด",
+    "high": "(?:px|sdq)?high(?:price)? 最高[价價]? (?:ราคา)?สูงสุด",
+    "low": "(?:px|sdq)?low(?:price)? 最低[价價]? (?:ราคา)?ต่ำสุด",
+    "range": "adj(?:usted)?(?:open|high|low)(?:price)? vwap",
+    "member": "(?:is)?member in(?:index|universe)",
+    "delisting": "dlret delist(?:ing)?return",
+    "start": """
+        (?:start|entry|in|begin|mbrstart)(?:date|dt)? from(?:date)? (?:date)?added
+        [纳納]入日期? [开開]始日期?
     """,
+    "end": """
+        (?:end|exit|out|ending|mbrend)(?:date|dt)? (?:to|thru|until)(?:date)? (?:date)?removed
+        剔除日期? [结結]束日期?
+    """,
+    "spread": "(?:bidask)?spread(?:bps?)? bps",
+    "borrow": "borrow(?:ing)?(?:rate|fee|cost)? feerate rate fee 融券费率",
     "return": """
         ret(?:urns?)? (?:daily|log)returns? pctch(?:g|ange) change
         收益率 [涨漲]跌幅 ผลตอบแทน
@@ -151,11 +164,15 @@ NAMES |= {
     for side in ("call", "put")
     for role, pattern in {"bid": "bid", "ask": "ask", "price": "(?:last|close|price|ltp)"}.items()
 }
+RANGE = ("open", "high", "low", "range")
+"""The roles of a bar's other prices."""
 TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector", "account"})
 """The roles whose cells are never numbers, so that ``000001`` and ``NA`` stay as they are."""
 WHOLE = frozenset({"date_id", "seconds_in_bucket", "stock_id"})
 """The roles whose cells are first tried as whole numbers."""
 
+_CLOCK = re.compile("time|(?:交易)?[时時][间間]")
+"""A column of times of day, beside a better one for the date."""
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u200b\ufeff]+")
 _EXTRA = re.compile(r"^\d\. |(?<=.)[(\[].*")
 
@@ -210,7 +227,12 @@ class Vocabulary:
         for place, name in enumerate(names):
             if found := self.role(name):
                 ranked.setdefault(found[0], {}).setdefault(found[1], []).append(place)
-        return {role: ranks[min(ranks)] for role, ranks in ranked.items()}
+        places = {role: ranks[min(ranks)] for role, ranks in ranked.items()}
+        lesser = [
+            p for each in ranked.get("date", {}).values() for p in each if p not in places["date"]
+        ]
+        clock = [place for place in lesser if _CLOCK.fullmatch(normalise_name(names[place]))]
+        return places | ({"clock": clock} if clock and "clock" in self.roles else {})
 
 
 def normalise_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Dates as people write them. A time or a zone on a date is dropped, and never converted."""
+"""Dates as people write them. The time of day is for `instants` to read."""
 
 import datetime as dt
 import functools
@@ -84,6 +84,12 @@ def _distinct_times(cells: pl.Series, order: str | None, serial: bool) -> np.nda
     return _numbered(numbers.to_numpy(), order, serial)
 
 
+def unix_ticks(numbers: np.ndarray) -> float | None:
+    """Return how many of these numbers' units make a second, if they are Unix times."""
+    middle = np.median(numbers)
+    return 1000.0 ** int(np.log10(middle / 5e6) // 3) if middle > 1e8 else None
+
+
 def _numbered(numbers: np.ndarray, order: str | None, serial: bool) -> np.ndarray:
     """Unix times, dates such as 20240131, spreadsheet serials, or else row numbers."""
     if len(bad := np.flatnonzero(~(np.abs(numbers) < 5e18))):
@@ -91,8 +97,7 @@ def _numbered(numbers: np.ndarray, order: str | None, serial: bool) -> np.ndarra
     middle = np.median(numbers)
     if 1e13 < middle < 3e13:  # 20240131153000
         numbers, middle = numbers // 1e6, middle // 1e6
-    if middle > 1e8:
-        ticks = 1000.0 ** int(np.log10(middle / 5e6) // 3)
+    if ticks := unix_ticks(numbers):
         return (numbers // (86_400 * ticks)).astype(np.int64).astype("datetime64[D]")
     if serial and numbers.min() >= 10_000 and numbers.max() < 80_000:
         return _SERIAL_ZERO + numbers.astype(np.int64)

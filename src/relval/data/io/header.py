@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from relval.data.io.column_names import TEXT, Vocabulary
+from relval.data.io.column_names import RANGE, TEXT, Vocabulary
 from relval.data.io.dates import is_date
 
 SAMPLE = 60
@@ -18,7 +18,7 @@ SAMPLE = 60
 
 _FIGURE = re.compile(r"\W{0,3}\d[\d\s.,']*(?:e[+-]?\d+)?\W{0,2}", re.IGNORECASE)
 _PRICES = ("adjusted", "close")
-_LETTERS = {"c": "close", "v": "volume", "t": "date"}
+_LETTERS = {"c": "close", "o": "open", "h": "high", "l": "low", "v": "volume", "t": "date"}
 _JOINED = re.compile(r"\('(.*)', '(.*)'\)|(.+?)[._ ](.+)"), re.compile(r"(.+)[._ ](.+)")
 
 
@@ -130,7 +130,7 @@ def _split_names(header: Header) -> Header:
             (own, other)
             for pair in parts
             for own, other in (pair, pair[::-1])
-            if _role_of(own, header.vocabulary) in (*_PRICES, "volume", "range")
+            if _role_of(own, header.vocabulary) in (*_PRICES, "volume", *RANGE)
             or (not other and _role_of(own, header.vocabulary))
         ]
         if known:

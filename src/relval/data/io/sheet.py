@@ -16,6 +16,7 @@ from relval.data.io.cells import BLANKS, BadCell, as_text, factorize
 from relval.data.io.column_names import normalise_name
 from relval.data.io.dates import as_times, is_date
 from relval.data.io.header import Header
+from relval.data.io.instants import Instants, as_instants
 from relval.data.io.numerals import Mark, as_numbers, decimal_mark, is_number
 from relval.errors import DataError, join_names, suggest
 from relval.settings import FileOptions
@@ -98,7 +99,7 @@ class Sheet:
             self.dropped[reason] += len(kept) - int(kept.sum())
             self.frame, self.rows = self.frame.filter(kept), np.asarray(self.rows)[kept.to_numpy()]
 
-    def trim(self, key: int) -> None:
+    def trim(self, key: int, *, footer: bool = True) -> None:
         """Drop blank rows, repeated headers and the footer, by a column that every row fills."""
         others = [column for column in self.frame if column.name != str(key)]
         if all(column.has_nulls() for column in others):
@@ -109,7 +110,7 @@ class Sheet:
             self.keep(filled.to_series(), "blank rows")
         if self[key].dtype == pl.String:
             self.keep(self[key].ne_missing(self.header.names[key] or "\0"), "repeated headers")
-        if key not in self.header.text or "date" in self.header.vocabulary.roles:
+        if footer and (key not in self.header.text or "date" in self.header.vocabulary.roles):
             last = self._last_data_row(key)
             if last + 1 < self.frame.height:
                 self.keep(pl.int_range(self.frame.height, eager=True) <= last, "lines of footer")
@@ -167,9 +168,23 @@ class Sheet:
 
     def times(self, *places: int, serial: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """The distinct times of columns that are spelled alike, and each cell's place in them."""
+        cells = pl.concat([self[place] for place in places], rechunk=False)
+        return self.times_of(cells, places, serial=serial)
+
+    def times_of(
+        self, cells: pl.Series, places: Sequence[int], *, serial: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `times`, for the `cells` of those columns after the caller has tidied them."""
         with self._blaming(places):
-            cells = pl.concat([self[place] for place in places], rechunk=False)
             return as_times(cells, self.options.date_order, serial=serial)
+
+    def instants(self, place: int) -> Instants:
+        """A column's times with their time of day, which may be in a ``clock`` column."""
+        clock = self.place("clock")
+        with self._blaming([place]):
+            return as_instants(
+                self[place], self.options.date_order, None if clock is None else self[clock]
+            )
 
     def dates(self, *places: int) -> pl.Series:
         """The cells of these columns, one column after another, as dates."""

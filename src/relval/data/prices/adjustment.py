@@ -103,10 +103,11 @@ def _by_previous(
     It also differs from the row before where rows are missing: in a file whose rows so far are
     never a day apart, or where such events have been too many.
     """
+    days_of = times.astype("datetime64[D]") if times.dtype.kind == "M" else times
     steps = np.ones(quoted.shape)
     steps[1:] = forward_filled(quoted)[:-1] / previous[1:]
     events = (np.abs(steps - 1) > _ROUNDING) & ~np.isnan(quoted)
     count, days = events.cumsum(axis=0), (~np.isnan(quoted)).cumsum(axis=0)
     doubtful = (count >= _FEWEST_DOUBTFUL) & (count > _MOST_EVENTS * days)
-    doubtful[1:] |= np.minimum.accumulate(np.diff(times).astype(int))[:, None] > _LONG_WEEKEND
+    doubtful[1:] |= np.minimum.accumulate(np.diff(days_of).astype(int))[:, None] > _LONG_WEEKEND
     return np.where(events & ~doubtful, steps, 1.0).cumprod(axis=0), (events & doubtful).any(axis=0)

@@ -28,9 +28,8 @@ def without_carried(prices: Prices) -> Prices:
     (array([49., 49., nan, 50.]), array([False,  True,  True, False]))
     """
     none = np.empty((0, 0))
-    quoted = prices.closes if prices.unadjusted is None else prices.unadjusted
     volume = none if prices.volume is None else prices.volume
-    stale, carried = _repeats(*(_plain(each) for each in (prices.closes, quoted, volume)))
+    stale, carried = _repeats(*(_plain(each) for each in (prices.closes, prices.quoted, volume)))
     closes = np.where(carried, np.nan, prices.closes) if carried.any() else prices.closes
     return replace(prices, closes=closes, stale=stale)
 

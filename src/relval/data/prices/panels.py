@@ -7,14 +7,32 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from relval.data.calendar import Calendar
 from relval.data.history import plain_time
 from relval.data.io import files
+from relval.data.io.column_names import RANGE
 from relval.data.io.dates import is_date
 from relval.data.io.sheet import Sheet
 from relval.errors import DataError, join_names
 
 MOST_PRICES = 250_000_000
-FIELDS = ("adjusted", "close", "factor", "divisor", "previous", "volume", "amount")
+FIELDS = (
+    "adjusted",
+    "close",
+    "factor",
+    "divisor",
+    "previous",
+    "volume",
+    "amount",
+    "open",
+    "high",
+    "low",
+    "member",
+    "delisting",
+)
+_LENIENT = ("amount", "open", "high", "low", "delisting")
+"""The fields in which an unreadable cell is only unknown, since no close depends on it."""
+_SEVERAL_A_DAY = 1.5  # an asset's mean number of rows on a date, from which they are intraday bars
 _CLOSES = ("adjusted", "close")
 _NAME_IT = "Name it with --column price=NAME"
 
@@ -28,6 +46,7 @@ class Panel:
     times: np.ndarray
     assets: list[str]
     fields: Mapping[str, np.ndarray]
+    zone: str | None = None
 
     def until(self, last: Any) -> Self:
         """The rows up to the time `last`; all of them for None."""
@@ -49,8 +68,14 @@ def panel_of(sheet: Sheet) -> Panel:
     if time is None:
         sheet.notes.append(f"{sheet.name} has no dates, so its rows are numbered from 0.")
         times = day = np.arange(sheet.frame.height)
+        zone = None
     else:
-        times, day = sheet.times(time, serial=time not in header.places.get("row", ()))
+        times, day, zone = _bar_times(sheet, time)
+    return replace(_laid_out(sheet, time, times, day), zone=zone)
+
+
+def _laid_out(sheet: Sheet, time: int | None, times: np.ndarray, day: np.ndarray) -> Panel:
+    header = sheet.header
     if header.is_tickers or not header.places.keys() & set(_CLOSES):
         return _wide(sheet, times, day, _asset_columns(sheet, time))
     if header.assets:
@@ -65,7 +90,10 @@ def merged(panels: Sequence[Panel]) -> Panel:
         return panels[0]
     for panel in panels:
         if panel.times.dtype != panels[0].times.dtype:
-            raise DataError(f"Of {panels[0].name} and {panel.name}, only one has dates. Date both.")
+            raise DataError(
+                f"Of {panels[0].name} and {panel.name}, one has dates, intraday times or row "
+                "numbers where the other doesn't. Give both the same."
+            )
     times = pl.Series(np.concatenate([p.times for p in panels])).unique().sort().to_numpy()
     assets = sorted({asset for panel in panels for asset in panel.assets})
     files.check_cells(len(times), len(assets), f"{panels[0].name} with the others", MOST_PRICES)
@@ -86,7 +114,44 @@ def merged(panels: Sequence[Panel]) -> Panel:
             fields[role][cells] = np.fmax(known, new)
     by_day = {role: np.ascontiguousarray(values.T) for role, values in fields.items()}
     layout = join_names(dict.fromkeys(panel.layout for panel in panels))
-    return Panel(panels[0].name, layout, times, assets, by_day)
+    return Panel(panels[0].name, layout, times, assets, by_day, panels[0].zone)
+
+
+def _bar_times(sheet: Sheet, time: int) -> tuple[np.ndarray, np.ndarray, str | None]:
+    """The distinct times, each row's place among them, and their zone.
+
+    They are dates, unless an asset has several bars on most dates. Times with a zone take their
+    dates in that of ``--timezone``, or else as they are written.
+    """
+    column, wanted = sheet[time], sheet.options.timezone
+    dates, day = sheet.times(time, serial=time not in sheet.header.places.get("row", ()))
+    if dates.dtype.kind != "M":
+        return dates, day, None
+    if column.dtype == pl.Datetime:
+        has_clock = column.dt.time().n_unique() > 1
+    else:
+        has_clock = len(np.unique(dates)) < len(dates)
+    if not (has_clock or wanted or "clock" in sheet.header.places):
+        return dates, day, None
+    instants, codes, zone = sheet.instants(time)
+    if zone and wanted:
+        zone, dates, day = wanted, Calendar(zone=wanted).dates(instants), codes
+    asset = sheet.place("asset", "name")
+    rows = pl.DataFrame(
+        {
+            "instant": instants[codes],
+            "date": dates[day],
+            "asset": "" if asset is None else sheet[asset],
+        }
+    )
+    if asset is None:  # in a table of several markets, each has its own rows
+        priced = (
+            sheet[place].is_not_null() for place in sheet.header.needed[::-1] if place != time
+        )
+        rows = rows.filter(next(priced, True))
+    if rows.n_unique(["asset", "instant"]) >= _SEVERAL_A_DAY * rows.n_unique(["asset", "date"]) > 0:
+        return instants, codes, zone
+    return dates, day, None
 
 
 def _time_column(sheet: Sheet) -> int | None:
@@ -121,9 +186,9 @@ def _asset_columns(sheet: Sheet, time: int | None) -> dict[str, list[int]]:
     others = [place for place in header.needed if place != time]
     roles = [header.vocabulary.role(header.names[place]) for place in others]
     known = [found[0] for found in roles if found and found[0] not in ("row", "date")]
-    if "return" in known and len(others) < 10 and "range" not in known:
+    if "return" in known and len(others) < 10 and not set(RANGE) & set(known):
         sheet.lacks("closes, only for returns", "Give prices, not returns")
-    fields = [header.names[p] for role in ("range", "volume") for p in header.places.get(role, ())]
+    fields = [header.names[p] for role in (*RANGE, "volume") for p in header.places.get(role, ())]
     if (
         len(known) >= max(2, len(others) / 2)
         or any(name.istitle() or len(name) > 5 for name in fields)  # LOW is a ticker
@@ -219,11 +284,19 @@ def _ascending(distinct: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _values(sheet: Sheet, role: str, places: Sequence[int]) -> np.ndarray:
-    """(rows, places) numbers. An unreadable amount is only unknown, since it prices nothing."""
+    """(rows, places) numbers."""
+    if role == "member":
+        cells = pl.DataFrame(
+            [
+                sheet[place].cast(pl.String).str.contains(r"(?i)^\s*(?:1|1\.0|t|true|y|yes)\s*$")
+                for place in places
+            ]
+        )
+        return cells.cast(pl.Float64).to_numpy(order="c")
     try:
         table = sheet.number_table(places)
     except DataError:
-        if role != "amount":
+        if role not in _LENIENT:
             raise
         table = pl.DataFrame([sheet.readable_numbers(place) for place in places])
     values = table.to_numpy(order="c") if table.width > 1 else table.to_series().to_numpy()[:, None]

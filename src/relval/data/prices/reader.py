@@ -1,9 +1,11 @@
-"""Daily closes, from any source."""
+"""Closes or whole bars, from any source."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from relval.data.calendar import Calendar
 from relval.data.history import Prices, plain_time
 from relval.data.io.column_names import Vocabulary
 from relval.data.io.loading import Loaded, Source, cutoff, load
@@ -15,7 +17,7 @@ from relval.errors import DataError
 from relval.settings import FileOptions, with_settings
 
 _WORDS = Vocabulary(
-    ("date", "asset", *FIELDS, "name"),
+    ("date", "clock", "asset", *FIELDS, "name"),
     unused=("row", "range", "return"),
     enough=(("date",), ("adjusted", "close")),
 )
@@ -26,7 +28,7 @@ _LOTS_OF_100 = (2, -1)
 
 @with_settings(FileOptions)
 def read_prices(source: Source, settings: FileOptions) -> tuple[Prices, Provenance]:
-    """Read daily closes, wide or long, and give the account of what was done to them.
+    """Read closes or bars, wide or long, and give the account of what was done to them.
 
     A blank, a zero price and a zero volume all mean that there was no trade.
 
@@ -68,17 +70,43 @@ def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Provenanc
         closes = np.where(idle, np.nan, closes) if idle.any() else closes
     blank = np.isnan(closes)
     _check(closes, blank, loaded.name)
+    calendar = Calendar.infer(times, panel.zone, holidays=False)
     facts = {
         "layout": panel.layout,
         "days": len(times),
+        "bar": str(calendar),
         "assets": len(names),
         **_gaps(blank),
         **_jumps(closes, times, names, loaded),
     }
-    seen = [each for each in (closes, volume, quoted) if each is not None]
-    digest = fingerprint(times, "\0".join(panel.assets), *seen)
+    prices = Prices(
+        times,
+        tuple(panel.assets),
+        closes,
+        volume,
+        quoted,
+        calendar=calendar,
+        **_other_fields(fields, closes),
+    )
+    digest = fingerprint(times, "\0".join(panel.assets), *prices.arrays().values())
     provenance = loaded.provenance(digest, plain_time(times[0]), plain_time(times[-1]), **facts)
-    return Prices(times, tuple(panel.assets), closes, volume, quoted), provenance
+    return prices, provenance
+
+
+def _other_fields(fields: Mapping[str, np.ndarray], closes: np.ndarray) -> dict[str, Any]:
+    """The open, high and low, adjusted as the close was; membership; and delisting returns.
+
+    A price that is a jump away from its own bar's close is a bad tick, and is blanked.
+    """
+    found: dict[str, Any] = {"delisting": fields.get("delisting")}
+    if "member" in fields:
+        found["members"] = fields["member"] > 0
+    for role in ("open", "high", "low"):
+        if role in fields and "close" in fields:
+            found[f"{role}s"] = ratio = fields[role] / fields["close"]
+            ratio[(ratio > JUMP) | (ratio < 1 / JUMP)] = np.nan
+            ratio *= closes
+    return found
 
 
 def _without_zeros(panel: Panel, loaded: Loaded[Panel]) -> dict[str, np.ndarray]:
