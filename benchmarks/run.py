@@ -55,7 +55,7 @@ def command(arguments: Sequence[str | Path], folder: Path, **environment: str) -
     return float(seconds), int(peak)
 
 
-def account_statistics(job: Job, size: str) -> list[str]:
+def measure(job: Job, size: str) -> list[str]:
     """One row. A peer's time counts only once its answer has been checked against ours."""
     with tempfile.TemporaryDirectory() as scratch:
         case = job.prepare(size, Path(scratch))
@@ -102,7 +102,7 @@ def main() -> None:
     os.environ["RELVAL_HOME"] = home.name
     if options.case:
         warnings.simplefilter("ignore")
-        print(json.dumps(account_statistics(jobs()[options.case[0]], options.case[1])))
+        print(json.dumps(measure(jobs()[options.case[0]], options.case[1])))
         return
 
     def chosen(name: str) -> bool:

@@ -44,6 +44,9 @@ class SavedRun(_SavedRun):
         model: str | None = None,
         refit: str | Path | None = None,
         holdings: str | Path | Sized | None = None,
+        universe: str | Path | Sized | None = None,
+        spread_bps: str | Path | Sized | None = None,
+        borrow_rate: str | Path | Sized | None = None,
         account: str | None = None,
         accept: str | int | date | Sequence[object] = (),
         capital: float | None = None,
@@ -75,6 +78,9 @@ class SavedRun(_SavedRun):
         model : Which of the run's models to use; its headline by default.
         refit : Refit as scheduled, and save the models as they then stand in this new folder.
         holdings : A file of the assets and shares that you hold now. Nothing by default.
+        universe : A file of the members, in place of the run's.
+        spread_bps : A file of spreads by asset, in place of the run's.
+        borrow_rate : A file of borrow rates by asset, in place of the run's.
         account : Which account of the holdings to use. By default they all add up.
         accept : Dates whose data is right although it looks doubtful, as 2024-03-11,2024-03-12.
         capital : The capital to size for; the run's by default.

@@ -4,6 +4,8 @@ import re
 
 DAY = 86_400
 YEAR_SECONDS = 365.25 * DAY
+TRADING_DAYS = 252
+"""The days in a year of a five-day market, and the rows in a year where times are numbers."""
 _UNITS = {
     "y": YEAR_SECONDS,
     "mo": YEAR_SECONDS / 12,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,3 +36,15 @@ def vector_kernel(function: F) -> F:
 def inline_kernel(function: F) -> F:
     """Compile a small function into its callers, where a call would cost more than its body."""
     return _compiler(inline="always")(function)
+
+
+def lean_kernel(function: F) -> F:
+    """Compile a function that allocates nothing, and so need not count references to arrays."""
+    return _compiler(_nrt=False)(function)
+
+
+def read_only(values: np.ndarray) -> np.ndarray:
+    """Return a contiguous, read-only view: one type of array, so that a kernel is compiled once."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view

@@ -16,13 +16,13 @@ RNG = np.random.default_rng
 
 def test_sharpe_in_annual_units():
     returns = np.array([0.01, -0.005, 0.002, 0.007, -0.003])
-    assert ev.sharpe(returns) == pytest.approx(5.474264, abs=1e-6)
-    assert ev.sharpe(returns, rate=0.05) == pytest.approx(4.992453, abs=1e-6)
+    assert ev.sharpe(returns, per_year=252) == pytest.approx(5.474264, abs=1e-6)
+    assert ev.sharpe(returns, per_year=252, rate=0.05) == pytest.approx(4.992453, abs=1e-6)
 
 
 @pytest.mark.parametrize("value", [0.001, 0.0])
 def test_sharpe_without_risk_is_undefined(value):
-    assert math.isnan(ev.sharpe(np.full(10, value)))
+    assert math.isnan(ev.sharpe(np.full(10, value), per_year=252))
 
 
 def test_the_first_peak_is_the_capital():
@@ -40,9 +40,11 @@ def test_the_interval_agrees_with_archs_bootstrap():
     from arch.bootstrap import CircularBlockBootstrap
 
     returns = RNG(0).standard_t(5, 1000) / 100 + 0.0005
-    theirs = CircularBlockBootstrap(10, returns, seed=0).conf_int(ev.sharpe, 3000, "percentile")
+    theirs = CircularBlockBootstrap(10, returns, seed=0).conf_int(
+        ev.sharpe, 3000, "percentile", extra_kwargs={"per_year": 252}
+    )
     # each end has a Monte Carlo error of about 0.025
-    assert ev.sharpe_interval(returns) == pytest.approx(theirs.ravel(), abs=0.1)
+    assert ev.sharpe_interval(returns, per_year=252) == pytest.approx(theirs.ravel(), abs=0.1)
 
 
 def test_the_deflated_sharpe_ratio_is_even_at_the_simulated_best_of_the_trials():

@@ -9,11 +9,12 @@ import pytest
 
 import relval
 from relval import pairs
+from relval.data import Calendar
 from relval.errors import DataError, SettingsError
 from relval.evaluation import on_strategy, sharpe
 from relval.pairs.models.model import PairsFit
 from relval.simulation import stocks
-from relval.trading.measures import sharpe_statistics
+from relval.trading import Evaluator
 
 PRICES = stocks.prices(days=520, assets=12, groups=2)
 QUICK = {"window": 200, "models": "zscore", "jobs": 1}
@@ -56,9 +57,15 @@ def test_the_best_of_200_worthless_variants_is_no_edge_and_a_planted_edge_still_
         prices = stocks.prices(no_edge=True, seed=seed)
         returns = prices.select(pl.exclude("date").pct_change()).to_numpy()[1:]
         books = np.random.default_rng(seed).normal(size=(40, 200))
-        best = max((returns @ (books - books.mean(axis=0))).T, key=sharpe)
+        best = max(
+            (returns @ (books - books.mean(axis=0))).T, key=lambda each: sharpe(each, per_year=252)
+        )
         for trials in claims:
-            verdict = on_strategy("best", sharpe_statistics(best, trials=trials), trials=trials)
+            verdict = on_strategy(
+                "best",
+                Evaluator(np.arange(len(best)), Calendar(), trials).evidence(best),
+                trials=trials,
+            )
             claims[trials] += verdict.finding == "edge"
     assert claims[1] >= 15 and claims[200] == 0
     assert (

@@ -63,4 +63,4 @@ def test_all_72_backtests_singly_and_as_a_grid(reference):
         single = pairs.backtest(path, **settings).models["zscore"]
         names = ("trades", "wins", "gross", "fees", "borrow", "net", "max_drawdown")
         assert [single[name] for name in names] == pytest.approx(figures, abs=1e-6)
-        assert pairs.backtest_grid(path, **settings).row(0) == pytest.approx(figures, abs=1e-6)
+        assert pairs.backtest_grid(path, **settings).row(0)[:7] == pytest.approx(figures, abs=1e-6)

@@ -14,7 +14,7 @@ from relval.data import read_prices
 from relval.pairs.models import model
 from relval.pairs.settings import RunSettings
 from relval.simulation import stocks
-from relval.trading import AccountTerms, settle_steps
+from relval.trading import TradingTerms, settle_models
 from relval.walkforward import advance
 
 PRICES = stocks.prices(days=520, assets=16, groups=2, gaps=0.3, seed=3)
@@ -76,7 +76,8 @@ def test_a_block_equals_its_days_one_by_one(hedge, monkeypatch):
     monkeypatch.setattr(model.PairsFit, "takes_blocks", False)
     days, _ = advance(fitted, None, prices, 300, 520)
     together, apart = (
-        settle_steps(prices, 300, each, AccountTerms(capital=1e6)).held for each in (block, days)
+        settle_models(prices, 300, {"": each}, TradingTerms(), 1e6)[""].held
+        for each in (block, days)
     )
     assert together.any() and len(days) == 220
     np.testing.assert_allclose(together, apart, rtol=1e-12)

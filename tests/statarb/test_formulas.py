@@ -11,7 +11,6 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from relval.statarb import filters, measures
 from relval.statarb.commands.paper_protocol import block_scale
-from relval.statarb.markets import stamp_duty
 from relval.statarb.rules import forecaster, ou
 from relval.statarb.rules.portfolio import PortfolioProblem, _separately, best_weights, best_within
 from relval.statarb.twins import linear
@@ -168,15 +167,13 @@ def problem(seed, stocks=6):
     low[0] = high[0] = held[0]  # suspended
     risk = rng.uniform(0.5, 2, stocks), rng.normal(size=(stocks, 2)) * [10, 1]
     return PortfolioProblem(
-        rng.normal(size=stocks), *risk, held, low, high, *rng.uniform(0, 0.4, 2)
+        rng.normal(size=stocks), *risk, held, low, high, *rng.uniform(0, 0.4, (2, stocks))
     )
 
 
 def utility(p, w):
     risk = p.specific @ w**2 + np.sum((w @ p.loadings) ** 2)
-    return (
-        p.gains @ w - risk / 2 - p.cost * np.abs(w - p.held).sum() + p.borrow * w.clip(max=0).sum()
-    )
+    return p.gains @ w - risk / 2 - p.cost @ np.abs(w - p.held) + p.borrow @ w.clip(max=0)
 
 
 @given(seeds, st.sampled_from([100.0, 0.5]))
@@ -187,9 +184,9 @@ def test_no_general_solver_finds_a_better_portfolio(seed, room):
     def loss(v):  # of the weights, and of bounds on each trade and each short
         w, trades, shorts = v.reshape(3, 6)
         return (
-            p.cost * trades.sum()
-            + p.borrow * shorts.sum()
-            - utility(p._replace(cost=0, borrow=0), w)
+            p.cost @ trades
+            + p.borrow @ shorts
+            - utility(p._replace(cost=np.zeros(6), borrow=np.zeros(6)), w)
         )
 
     rows = np.block(
@@ -218,7 +215,9 @@ def test_each_stock_alone_takes_the_best_weight_on_a_fine_grid(seed):
 
 
 def test_a_cost_above_every_gain_stops_all_trading():
-    p = problem(1)._replace(held=np.zeros(6), low=-np.ones(6), high=np.ones(6), cost=10.0)
+    p = problem(1)._replace(
+        held=np.zeros(6), low=-np.ones(6), high=np.ones(6), cost=np.full(6, 10.0)
+    )
     assert not best_weights(p).any()
 
 
@@ -234,9 +233,3 @@ def test_block_scaling_standardises_each_hundred_days():
     marks = 50 + correlated(14, 250, 2)
     expected = np.vstack([stats.zscore(block) for block in np.split(marks, [100, 200])])
     assert_allclose(block_scale(marks).scaled, expected.clip(-4, 4))
-
-
-def test_stamp_duty_changes_on_its_dates():
-    days = ["2005-01-21", "2005-01-24", "2007-05-30", "2008-04-24", "2023-08-25", "2023-08-28"]
-    buy, sell = stamp_duty("cn", np.array(days, "datetime64[D]"))
-    assert_allclose([buy * 1e4, sell * 1e4], [[20, 10, 30, 10, 0, 0], [20, 10, 30, 10, 10, 5]])

@@ -15,10 +15,9 @@ from relval import statarb
 from relval.data import read_prices
 from relval.errors import DataError, ModelError, SettingsError
 from relval.simulation import stocks
-from relval.statarb.markets import terms_of
 from relval.statarb.settings import MODELS, RunSettings
 from relval.statarb.study import STUDY
-from relval.trading import settle_steps
+from relval.trading import TradingTerms, settle_models
 from relval.walkforward import parallel_map
 
 PRICES = stocks.prices(days=450, assets=12, groups=2, gaps=0.4)
@@ -92,11 +91,11 @@ def test_a_block_equals_its_days_and_the_model_agrees_with_the_ledger(name):
         output, state = fitted.step(state, prices.now(day, day + 1))
         days.append(output)
     block, _ = fitted.step(None, prices.now(300, 400))
-    terms = terms_of(options, prices.times[300:400])
-    by_day, at_once = (settle_steps(prices, 300, steps, terms) for steps in (days, [block]))
+    steps = {"by day": days, "at once": [block]}
+    by_day, at_once = settle_models(prices, 300, steps, TradingTerms.of(options), 1e7).values()
     assert_allclose(by_day.held, at_once.held)
     assert_allclose([output.extra["equity"] for output in days], by_day.equity, rtol=1e-12)
-    assert by_day.locked and by_day.no_price
+    assert by_day.unfilled["blocked_at_limit"] and by_day.unfilled["blocked_no_price"]
 
 
 def test_results_are_the_same_on_two_workers(everything):

@@ -61,12 +61,13 @@ def test_a_run_from_a_settings_file_with_a_flag_that_wins(cli):
         "zscore",
         "ar1",
     ]
-    assert pl.read_parquet("run/returns.parquet").columns == [
+    assert pl.read_parquet("run/returns.parquet").columns[:6] == [
         "model",
         "date",
         "gross",
         "costs",
         "equity",
+        "net",
     ]
     assert pl.read_parquet("run/positions.parquet").columns == ["model", "date", "asset", "shares"]
 

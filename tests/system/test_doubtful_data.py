@@ -60,7 +60,8 @@ def newest(change, *names):
         (newest(lambda close: close * 100, A), rf"{A} moves \+[\d,]+%"),
         (newest(lambda close: close / 2, B), rf"{B} moves -5\d%"),
         (newest(lambda close: close * 100), "moves"),
-        (newest(lambda close: pl.lit(None), *PRICES.columns[1:6]), "5 of 6 closes .* are blank"),
+        (newest(lambda close: pl.lit(None), *PRICES.columns[1:5]), "4 of 6 closes .* are blank"),
+        (newest(lambda close: pl.lit(None), *PRICES.columns[1:6]), "blank, or nearly all are"),
     ],
 )
 def test_doubtful_data_is_refused_until_its_date_is_accepted(run, data, seen):

@@ -124,9 +124,9 @@ def test_an_edge_that_rests_on_bad_ticks_is_none():
 def test_models_are_compared_by_their_sharpe_ratios():
     calm, wild = np.random.default_rng(0).standard_normal((2, 2500))
     calm, wild = (calm - calm.mean() + 0.186) / 100, (wild - wild.mean() + 0.099) / 40
-    gap = compare_sharpe(calm, wild)
-    assert sharpe(calm - wild) < 0 < gap["difference_low"] and gap["p_value"] < 0.05
-    assert gap["sharpe_difference"] == sharpe(calm) - sharpe(wild)
+    gap = compare_sharpe(calm, wild, per_year=252)
+    assert sharpe(calm - wild, per_year=252) < 0 < gap["difference_low"] and gap["p_value"] < 0.05
+    assert gap["sharpe_difference"] == sharpe(calm, per_year=252) - sharpe(wild, per_year=252)
     error = np.sqrt(2 * 252 / 2500)  # of a difference of two independent ratios
     assert gap["difference_high"] - gap["difference_low"] == pytest.approx(
         2 * 1.96 * error, rel=0.1

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from cyclopts import Group, Parameter, Token
 
-from relval.settings import Settings, WalkForwardSettings, describe, flag
+from relval.settings import BARS, Settings, WalkForwardSettings, describe, flag
 from relval.settings.signature import Setting
 
 R = TypeVar("R", bound=WalkForwardSettings)
@@ -21,12 +21,16 @@ MAIN, DATA, COSTS, MODEL, MACHINE = (
     for place, name in enumerate(("Main", "Data", "Costs", "Model", "Machine"), 1)
 )
 _GROUPS = {
-    MAIN: "out start end models model capital pair holdings accept days assets no_edge json",
+    MAIN: "out start end models model capital pair holdings accept days assets no_edge ohlcv json",
     DATA: """
         column encoding date_order decimal sheet timezone file_option spot rate rate_unit date
         underlying min_days exercise sectors shortable benchmark weights revealed history account
+        universe bar bars_per_year min_traded
     """,
-    COSTS: "fee_bps borrow_rate price_limit market lot",
+    COSTS: """
+        fee_bps spread_bps impact participation borrow_rate financing_rate day_count fill
+        price_limit market lot
+    """,
     MACHINE: "jobs cluster resume overwrite",
 }
 """The group of each setting, which is the same in every command. Any other is the model's."""
@@ -34,7 +38,7 @@ _ALIASES = {"refit_every": "--refit", "method": "--weight-method"}
 """The flag that other commands have for the same idea."""
 
 Prices = Annotated[
-    Path, Parameter(help="Daily closes: a file, or a folder of one for each ticker.")
+    Path, Parameter(help="Closes or whole bars: a file, or a folder of one for each ticker.")
 ]
 Json = Annotated[bool, Parameter(help="Print JSON instead of a table.", group=MAIN)]
 
@@ -116,7 +120,7 @@ def _shown(hint: Any) -> Any:
     """The type that decides how many words a flag takes, and the choices that its help lists."""
     kind, args = get_origin(hint), get_args(hint)
     if kind is Annotated:
-        return _shown(args[0])
+        return str if BARS in args else _shown(args[0])
     if kind in (Union, types.UnionType):
         first = _shown(args[0])
         return str if get_origin(first) is Literal and args[1] is not type(None) else first

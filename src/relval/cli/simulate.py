@@ -27,7 +27,7 @@ def write_simulation(simulate: Callable[[], "pl.DataFrame"], out: Path, overwrit
 @app.command
 @with_flags
 def prices(*, out: Out, settings: PriceSimulation, overwrite: Overwrite = False) -> None:
-    """Daily closes with planted groups and pairs, fat tails and clustered volatility.
+    """Closes or whole bars with planted groups and pairs, fat tails and clustered volatility.
 
     Example: `relval simulate prices --out prices.csv --days 2000 --half-life 10`
     """

@@ -1,7 +1,7 @@
 """Files and frames in, validated tables out."""
 
 from relval.data.auction import read_auction, read_revealed
-from relval.data.calendar import TRADING_DAYS, Calendar, is_intraday
+from relval.data.calendar import Calendar, is_intraday
 from relval.data.history import (
     History,
     Prices,
@@ -27,7 +27,6 @@ from relval.data.tables import read_table
 
 __all__ = [
     "JUMP",
-    "TRADING_DAYS",
     "Calendar",
     "History",
     "Prices",

@@ -1,17 +1,14 @@
 """The one calendar: how long a bar is, on which days a market trades, and how many make a year."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from relval.durations import DAY, YEAR_SECONDS, spell_duration
+from relval.durations import DAY, TRADING_DAYS, YEAR_SECONDS, spell_duration
 
-TRADING_DAYS = 252
-"""The days in a year of a market that trades five days a week, and the rows in a year of numbers.
-"""
 WEEKDAYS = "1111100"
 MONDAY = np.datetime64("1970-01-05")
 
@@ -66,7 +63,7 @@ class Calendar:
             return cls(zone=zone)
         bar = float(np.median(_seconds(np.diff(times[:_FIRST_ROWS]))))
         if bar > _LONGEST_WEEKEND:
-            return cls(bar, max(round(YEAR_SECONDS / bar), 1), zone=zone)
+            return cls(zone=zone).with_bar(bar)
         local = cls(zone=zone).dates
         first = local(times[times < times[0] + np.timedelta64(_FIRST_DAYS, "D")])
         days, counts = np.unique(first, return_counts=True)
@@ -78,6 +75,15 @@ class Calendar:
             bar = DAY
         last = times[times > times[-1] - np.timedelta64(_EVIDENCE_DAYS, "D")]
         return cls(bar, per_year, week, zone, np.unique(local(last)) if holidays else None)
+
+    def with_bar(self, bar: float) -> Self:
+        """Return the calendar of the same market with bars of another length."""
+        if bar > _LONGEST_WEEKEND:
+            return replace(self, bar=bar, bars_per_year=max(round(YEAR_SECONDS / bar), 1))
+        open_for = (
+            self.bar * self.bars_per_year / self.days_per_year if self.bar < DAY > bar else DAY
+        )
+        return replace(self, bar=bar, bars_per_year=self.days_per_year * open_for / bar)
 
     def __str__(self) -> str:
         days = f", {self.week.count('1')} days a week" if self.bar <= DAY else ""

@@ -26,11 +26,12 @@ def refuse_anomalies(
 
     A time is accepted by name, so that yesterday's ``--accept`` never covers today's bad tick.
     """
+    anomalies = sorted(anomalies, key=lambda doubt: doubt.time)
+    times = np.union1d(times, np.array([doubt.time for doubt in anomalies], times.dtype))
     vouched: set[Any] = set()
     for text in map(str, accept):
         first, stop = (position(times, text, "--accept", after=after) for after in (False, True))
         vouched.update(times[first:stop])
-    anomalies = sorted(anomalies, key=lambda doubt: doubt.time)
     if standing := [doubt for doubt in anomalies if doubt.time not in vouched]:
         seen = " ".join(doubt.seen for doubt in standing[-_SHOWN:])
         if len(standing) > _SHOWN:

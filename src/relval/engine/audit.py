@@ -108,6 +108,12 @@ class _Audit:
             raise DataError(
                 f"{run.folder} wasn't made from one file. Give its data after the folder."
             )
+        for name, file in known.get("side_files", {}).items():
+            if name in run.settings.dated_files and not file["path"]:
+                raise DataError(
+                    f"The run's {name} was given in Python, and an audit reads it again. Save it "
+                    "to a file, and repeat the run with that."
+                )
         history, provenance = _read(run, source)
         same_range = [provenance.first, provenance.last] == known.get("range")
         # Format 1's fingerprint left out the volume. Other data then fails to repeat the run.
@@ -216,8 +222,9 @@ def _without_edge(run: SavedRun) -> tuple[list[Leak], str]:
     for seed in range(_NO_EDGE_SEEDS):
         try:
             history, provenance = run.definition.read(run.definition.simulate(seed, True), settings)
+            own = run.definition.resolve(settings, history)
             result = run_history(
-                run.definition, history, provenance, settings, ModelSet.of(run.definition, settings)
+                run.definition, history, provenance, own, ModelSet.of(run.definition, own)
             )
         except RelvalError as error:
             return [], f"These settings can't be run on simulated data with no edge: {error}"

@@ -126,8 +126,10 @@ class Result:
         if model not in self.models:
             raise SettingsError(f"There is no model {model!r}. {suggest(model, self.models)}")
         rows = self.table("returns").filter(model=model)
-        profit = rows["gross"] - rows["costs"]
+        profit = rows["gross"] - rows["costs"]  # format 1 has no column ``net``
         index = pandas.Index(rows["date"].to_numpy(), name="date")
+        if zone := getattr(rows["date"].dtype, "time_zone", None):
+            index = index.tz_localize("UTC").tz_convert(zone)
         return pandas.Series((profit / (rows["equity"] - profit)).to_numpy(), index, name=model)
 
     def __repr__(self) -> str:

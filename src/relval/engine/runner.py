@@ -34,11 +34,13 @@ def run_study(
     study: Study[Any, Any], source: Source, settings: WalkForwardSettings, *, recorded: bool = True
 ) -> Result:
     """Walk forward through `source`, and save the result if `settings` name a folder."""
-    model_set = ModelSet.of(study, settings)
+    variants(settings)  # refuses a bad --tune before the data is read
 
     def compute(work: Workspace | None) -> Result:
         history, provenance = study.read(source, settings)
-        return run_history(study, history, provenance, settings, model_set, work, recorded=recorded)
+        resolved = study.resolve(settings, history)
+        model_set = ModelSet.of(study, resolved)
+        return run_history(study, history, provenance, resolved, model_set, work, recorded=recorded)
 
     return compute_and_save(settings, compute)
 
@@ -164,7 +166,7 @@ def _starts_late(
 def _schedule(study: Study[Any, Any], settings: WalkForwardSettings) -> Schedule:
     """The study's schedule, with the longest window that tuning may choose."""
     plans = [study.schedule(each) for each in variants(settings).values() or [settings]]
-    return max(plans, key=lambda plan: plan.window)
+    return max(plans, key=lambda plan: (plan.window, plan.longest or 0))
 
 
 def _untuned(

@@ -183,11 +183,12 @@ class SavedRun(LoadedResult):
         return self.definition.restore(self.saved.memory, history), [*provenance.remarks(), *notes]
 
     def _reading_changes(self, options: PredictSettings) -> dict[str, Any]:
-        """The settings that differ from the run's for new data. Side files serve only fitting."""
-        reading, sides = self.settings.reading_names(), self.provenance.side_files
+        """The settings that differ from the run's for new data. Most side files serve only fits."""
+        reading = self.settings.reading_names() | self.settings.dated_files
+        sides = self.provenance.side_files
         changes: dict[str, Any] = dict.fromkeys(self.settings.outdated())
         for name in reading:
-            value = getattr(options, name)
+            value = getattr(options, name, None)
             if not (value is None or (isinstance(value, tuple) and not value)):
                 changes[name] = value
             elif name in sides and not sides[name]["path"]:
@@ -251,9 +252,12 @@ def open_run(
         raise ModelError(
             f"The run used your {name}, and a run never holds code. Add {flag(name)} FILE.py."
         )
-    recorded = {name: value for name, value in summary["settings"].items() if name not in hashes}
+    recorded = {**study.settings.earlier_values, **summary["settings"]}
+    recorded = {name: value for name, value in recorded.items() if name not in hashes}
     for name, file in summary["data"].get("side_files", {}).items():
-        if file["path"] and Path(file["path"]).exists():
+        if not file["path"]:
+            recorded.pop(name, None)
+        elif Path(file["path"]).exists():
             recorded[name] = file["path"]
     built_in = [name for name in summary["models"] if name not in hashes and ".py" not in name]
     settings = study.settings.of(

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import polars as pl
 
-from relval.data import History, Provenance, Source, plain_time
+from relval.data import Calendar, History, Provenance, Source, plain_time
 from relval.engine.anomalies import Anomaly
 from relval.engine.result import Result
 from relval.engine.saved_models import SavedModels
@@ -37,7 +37,8 @@ class WalkForwardOutput(Generic[H, S]):
         """Each fold's ``cutoff`` and the ``start`` and ``end`` that it served, with `columns`."""
         places = np.array([(fold.cut - 1, fold.first, fold.stop - 1) for fold in self.folds])
         times = dict(zip(("cutoff", "start", "end"), self.history.times[places.T], strict=True))
-        return pl.DataFrame(times | columns)
+        stamps = getattr(self.history, "calendar", Calendar()).stamps
+        return pl.DataFrame({name: stamps(each) for name, each in times.items()} | columns)
 
     def result(self, **findings: Any) -> Result:
         """Make the run's result from the fields that the study supplies."""
@@ -134,6 +135,7 @@ class Study(Generic[H, S]):
     market_series : the series by which the record of trials knows a market.
     unused : the settings that can't change the result of a model, which is given by its name, or
         as ``"regressor"`` or ``"stepper"`` if it is the user's.
+    resolve : the settings with whatever depends on the data, such as durations, worked out.
     start : the first position scored when ``--start`` isn't given; None for the schedule's own.
     remember : what to save of the history, so that `align` can check new data against it.
     align : new data in the terms of the saved model, with notes.
@@ -158,6 +160,7 @@ class Study(Generic[H, S]):
     decisions: tuple[DecisionTable, ...]
     market_series: Callable[[H], MarketSeries]
     unused: Callable[[str, S], set[str]]
+    resolve: Callable[[S, H], S] = lambda settings, history: settings
     start: Callable[[H, S], int | None] = lambda history, settings: None
     remember: Callable[[H], Any] = _nothing
     align: Callable[[Any, H], tuple[H, list[str]]] = _as_given

@@ -1,4 +1,7 @@
-"""Measures of a daily return series. A measure that the data can't define is NaN."""
+"""Measures of a series of returns by day, or by a longer bar.
+
+A measure that the data can't define is NaN.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,42 +12,44 @@ import numpy as np
 from relval.evaluation.bootstrap import resampled_means
 from relval.kernels import kernel
 
-YEAR = 252
 FEWEST_DAYS = 20
 """With fewer days than this, no interval is given and no edge is claimed."""
 _DRAWS = 4000
 
 
-def sharpe(returns: np.ndarray, *, rate: float = 0.0) -> float:
-    """The annual Sharpe ratio of daily returns over an annual `rate`, compounded daily.
+def sharpe(returns: np.ndarray, *, per_year: float, rate: float = 0.0) -> float:
+    """The annual Sharpe ratio of so many returns `per_year`, over an annual `rate` that compounds.
 
-    >>> round(sharpe(np.array([0.01, -0.005, 0.002, 0.007, -0.003])), 6)
+    >>> round(sharpe(np.array([0.01, -0.005, 0.002, 0.007, -0.003]), per_year=252), 6)
     5.474264
     """
     if len(returns) < 2 or np.ptp(returns) <= 1e-9 * np.abs(returns).max():
         return math.nan
-    excess = returns.mean() - ((1 + rate) ** (1 / YEAR) - 1)
-    return float(excess / returns.std(ddof=1) * math.sqrt(YEAR))
+    excess = returns.mean() - ((1 + rate) ** (1 / per_year) - 1)
+    return float(excess / returns.std(ddof=1) * math.sqrt(per_year))
 
 
-def sharpe_interval(returns: np.ndarray, *, seed: int = 0) -> tuple[float, float]:
+def sharpe_interval(returns: np.ndarray, *, per_year: float, seed: int = 0) -> tuple[float, float]:
     """A 95% interval for the annual Sharpe ratio, from blocks of ``days ** (1/3)``."""
-    if len(returns) < FEWEST_DAYS or math.isnan(sharpe(returns)):
+    if len(returns) < FEWEST_DAYS or math.isnan(sharpe(returns, per_year=1)):
         return math.nan, math.nan
-    low, high = np.quantile(_resampled_sharpe([returns], seed)[:, 0], [0.025, 0.975])
+    low, high = np.quantile(_resampled_sharpe([returns], per_year, seed)[:, 0], [0.025, 0.975])
     return float(low), float(high)
 
 
-def compare_sharpe(returns: np.ndarray, other: np.ndarray, *, seed: int = 0) -> dict[str, float]:
+def compare_sharpe(
+    returns: np.ndarray, other: np.ndarray, *, per_year: float, seed: int = 0
+) -> dict[str, float]:
     """The difference between two Sharpe ratios on the same days, with a 95% interval and a p.
 
     Both series are redrawn in the same blocks, which keeps their correlation. The two-sided p is
     under 0.05 just where the interval leaves out zero. A series that took no risk counts as 0.
     """
-    difference = float(np.nan_to_num(sharpe(returns)) - np.nan_to_num(sharpe(other)))
+    own, others = (np.nan_to_num(sharpe(each, per_year=per_year)) for each in (returns, other))
+    difference = float(own - others)
     low = high = p_value = math.nan
     if len(returns) >= FEWEST_DAYS and not np.array_equal(returns, other):
-        draws = np.subtract(*_resampled_sharpe([returns, other], seed).T)
+        draws = np.subtract(*_resampled_sharpe([returns, other], per_year, seed).T)
         low, high = np.quantile(draws, [0.025, 0.975])
         p_value = min(2 * min(np.mean(draws <= 0), np.mean(draws >= 0)) + 1 / _DRAWS, 1.0)
     return {
@@ -55,13 +60,13 @@ def compare_sharpe(returns: np.ndarray, other: np.ndarray, *, seed: int = 0) -> 
     }
 
 
-def _resampled_sharpe(series: Sequence[np.ndarray], seed: int) -> np.ndarray:
+def _resampled_sharpe(series: Sequence[np.ndarray], per_year: float, seed: int) -> np.ndarray:
     """(draws, series) annual Sharpe ratios."""
     moments = np.column_stack([*series, *(each**2 for each in series)])
     block = math.ceil(len(moments) ** (1 / 3))
     mean, square = np.hsplit(resampled_means(moments, block, draws=_DRAWS, seed=seed), 2)
     risk = np.sqrt(np.maximum(square - mean**2, 0))
-    return np.divide(mean, risk, out=np.zeros(mean.shape), where=risk > 0) * math.sqrt(YEAR)
+    return np.divide(mean, risk, out=np.zeros(mean.shape), where=risk > 0) * math.sqrt(per_year)
 
 
 def deflated_sharpe(returns: np.ndarray, trials: int) -> float:
@@ -71,7 +76,7 @@ def deflated_sharpe(returns: np.ndarray, trials: int) -> float:
     ``(1 - g) Q(1 - 1/N) + g Q(1 - 1/(N e))``, with Euler's g; worthless trials scatter with
     variance ``1 / (days - 1)``; the ratio's own error allows for skew and kurtosis.
     """
-    ratio = sharpe(returns) / math.sqrt(YEAR)
+    ratio = sharpe(returns, per_year=1)
     if math.isnan(ratio):
         return math.nan
     normal, luck = NormalDist(), 0.0

@@ -26,23 +26,33 @@ def backtest(
     prices: Any,
     settings: BacktestSettings | None = None,
     *,
-    train: int = 250,
+    train: int | str = 250,
     capital: float = 100000.0,
-    price_limit: float | str | None = None,
     fee_bps: float = 5.0,
-    borrow_rate: float | str = 0.03,
+    spread_bps: float | str | Path | Sized = 0.0,
+    impact: float = 0.7,
+    participation: float | str = 0.1,
+    borrow_rate: float | str | Path | Sized = 0.03,
+    financing_rate: float | str | None = None,
+    day_count: Literal['actual', 'bars'] = 'actual',
+    fill: Literal['close', 'open'] = 'close',
+    price_limit: float | str | None = None,
+    lot: float | None = None,
+    universe: str | Path | Sized | None = None,
     hedge: Literal['frozen', 'rolling', 'kalman'] = 'frozen',
-    hedge_window: int = 120,
+    hedge_window: int | str = 120,
     state_noise: float = 0.001,
     observation_noise: float = 1.0,
     entry: float = 2.0,
     stop: float = 4.0,
-    max_days: int = 20,
+    max_days: int | str = 20,
     gross: float = 20000.0,
     rehedge: float | str = 0.05,
     pair: str | Sequence[str] | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
+    bar: str | None = None,
+    bars_per_year: float | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -57,27 +67,42 @@ def backtest(
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `BacktestSettings` to start from. The keywords below change it.
-    train : How many of the first rows the hedge is fitted on.
+    train : How many of the first bars the hedge is fitted on, or a duration.
     capital : The starting capital.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
+        date.
+    impact : A fill of value x pays impact * SD * sqrt(x / median value traded), if there is
+        volume.
+    participation : The most of an asset's median value traded that one bar fills; 0 for no cap.
+    borrow_rate : The annual rate on shorts, as 0.03 or 3%. Or a file by asset and date.
+    financing_rate : The annual rate on negative cash; the borrow rate by default.
+    day_count : Whether those rates accrue with the time that passed, or equally on each bar.
+    fill : Where in the next bar an order fills.
     price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
         default.
-    fee_bps : The fee on every purchase and sale, in basis points of its value.
-    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    lot : Trade in multiples of this many real shares. Fractions by default.
+    universe : A file of the members: asset, start and end; or date and asset. Only members are
+        held.
     hedge : Keep the fitted hedge, refit it on a trailing window, or filter it.
-    hedge_window : The days in the rolling hedge's window.
-    state_noise : The variance of the Kalman filter's daily drift, as a share of the spread's.
+    hedge_window : The bars in the rolling hedge's window, or a duration.
+    state_noise : The variance of the Kalman filter's drift in a bar, as a share of the
+        spread's.
     observation_noise : The variance of its observation noise, as a share of the spread's.
     entry : Enter when the spread is this many SDs from its mean.
     stop : Give up at this many SDs.
-    max_days : The most days from the entry's fill to the exit's.
+    max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
     gross : The value of both legs together, at each entry.
     rehedge : Trade the second leg when a moving hedge has drifted by this share.
     pair : The two assets; the first is regressed on the second. Needless if the file has just
         two.
     out : The folder for the report and the tables.
     overwrite : Replace an earlier run in that folder.
+    bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
+    bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
+        every day.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -102,23 +127,33 @@ def backtest_grid(
     prices: Any,
     settings: BacktestSettings | None = None,
     *,
-    train: int = 250,
+    train: int | str = 250,
     capital: float = 100000.0,
-    price_limit: float | str | None = None,
     fee_bps: float | Sequence[float] = 5.0,
-    borrow_rate: float | str | Sequence[float] = 0.03,
+    spread_bps: float | str | Path | Sized = 0.0,
+    impact: float = 0.7,
+    participation: float | str = 0.1,
+    borrow_rate: float | str | Path | Sized | Sequence[float] = 0.03,
+    financing_rate: float | str | None = None,
+    day_count: Literal['actual', 'bars'] = 'actual',
+    fill: Literal['close', 'open'] = 'close',
+    price_limit: float | str | None = None,
+    lot: float | None = None,
+    universe: str | Path | Sized | None = None,
     hedge: Literal['frozen', 'rolling', 'kalman'] = 'frozen',
-    hedge_window: int = 120,
+    hedge_window: int | str = 120,
     state_noise: float = 0.001,
     observation_noise: float = 1.0,
     entry: float | Sequence[float] = 2.0,
     stop: float | Sequence[float] = 4.0,
-    max_days: int | Sequence[float] = 20,
+    max_days: int | str | Sequence[float] = 20,
     gross: float | Sequence[float] = 20000.0,
     rehedge: float | str | Sequence[float] = 0.05,
     pair: str | Sequence[str] | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
+    bar: str | None = None,
+    bars_per_year: float | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -135,27 +170,42 @@ def backtest_grid(
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `BacktestSettings` to start from. The keywords below change it.
-    train : How many of the first rows the hedge is fitted on.
+    train : How many of the first bars the hedge is fitted on, or a duration.
     capital : The starting capital.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
+        date.
+    impact : A fill of value x pays impact * SD * sqrt(x / median value traded), if there is
+        volume.
+    participation : The most of an asset's median value traded that one bar fills; 0 for no cap.
+    borrow_rate : The annual rate on shorts, as 0.03 or 3%. Or a file by asset and date.
+    financing_rate : The annual rate on negative cash; the borrow rate by default.
+    day_count : Whether those rates accrue with the time that passed, or equally on each bar.
+    fill : Where in the next bar an order fills.
     price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
         default.
-    fee_bps : The fee on every purchase and sale, in basis points of its value.
-    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    lot : Trade in multiples of this many real shares. Fractions by default.
+    universe : A file of the members: asset, start and end; or date and asset. Only members are
+        held.
     hedge : Keep the fitted hedge, refit it on a trailing window, or filter it.
-    hedge_window : The days in the rolling hedge's window.
-    state_noise : The variance of the Kalman filter's daily drift, as a share of the spread's.
+    hedge_window : The bars in the rolling hedge's window, or a duration.
+    state_noise : The variance of the Kalman filter's drift in a bar, as a share of the
+        spread's.
     observation_noise : The variance of its observation noise, as a share of the spread's.
     entry : Enter when the spread is this many SDs from its mean.
     stop : Give up at this many SDs.
-    max_days : The most days from the entry's fill to the exit's.
+    max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
     gross : The value of both legs together, at each entry.
     rehedge : Trade the second leg when a moving hedge has drifted by this share.
     pair : The two assets; the first is regressed on the second. Needless if the file has just
         two.
     out : The folder for the report and the tables.
     overwrite : Replace an earlier run in that folder.
+    bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
+    bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
+        every day.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -178,10 +228,12 @@ def forecast(
     prices: Any,
     settings: ForecastSettings | None = None,
     *,
-    horizon: int = 5,
+    horizon: int | str = 5,
     pair: str | Sequence[str] | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
+    bar: str | None = None,
+    bars_per_year: float | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -197,13 +249,16 @@ def forecast(
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `ForecastSettings` to start from. The keywords below change it.
-    horizon : How many days ahead the spread's change is forecast.
+    horizon : How many bars ahead the spread's change is forecast, or a duration.
     pair : The two assets; the first is regressed on the second. Needless if the file has just
         two.
     out : The folder for the report and the tables.
     overwrite : Replace an earlier run in that folder.
+    bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
+    bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
+        every day.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -247,24 +302,34 @@ def run(
     settings: RunSettings | None = None,
     *,
     models: str | int | date | Sequence[object] = ('zscore', 'ar1', 'ridge'),
-    window: int = 504,
-    refit: Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int = 'quarter',
+    window: int | str = 'auto',
+    refit: Literal['auto'] | Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int | str = 'auto',
     expanding: bool = False,
     capital: float = 1000000.0,
     gross: float = 100000.0,
-    horizon: int = 10,
+    horizon: int | str = 10,
     sectors: str | Path | Sized | None = None,
     shortable: str | Path | Sized | None = None,
-    price_limit: float | str | None = None,
     fee_bps: float = 5.0,
-    borrow_rate: float | str = 0.03,
+    spread_bps: float | str | Path | Sized = 0.0,
+    impact: float = 0.7,
+    participation: float | str = 0.1,
+    borrow_rate: float | str | Path | Sized = 0.03,
+    financing_rate: float | str | None = None,
+    day_count: Literal['actual', 'bars'] = 'actual',
+    fill: Literal['close', 'open'] = 'close',
+    price_limit: float | str | None = None,
+    lot: float | None = None,
+    universe: str | Path | Sized | None = None,
+    bar: str | None = None,
+    bars_per_year: float | None = None,
     hedge: Literal['frozen', 'rolling', 'kalman'] = 'frozen',
-    hedge_window: int = 120,
+    hedge_window: int | str = 120,
     state_noise: float = 0.001,
     observation_noise: float = 1.0,
     entry: float = 2.0,
     stop: float = 4.0,
-    max_days: int = 20,
+    max_days: int | str = 20,
     rehedge: float | str = 0.05,
     select: Literal['cointegration', 'distance', 'correlation'] = 'cointegration',
     max_pairs: int = 20,
@@ -300,34 +365,50 @@ def run(
     r"""Choose pairs and trade them, walking forward.
 
     Each fold chooses its universe, groups, pairs and hedges from its past alone, and trades the
-    period that follows, with next-close fills and costs.
+    period that follows, with fills on the next bar and costs.
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `RunSettings` to start from. The keywords below change it.
     models : The models, as a,b or all. FILE.py:NAME is one of your own.
-    window : The days of history that each fit sees.
+    window : The bars that each fit sees, or a duration. auto is two years, or 2,000 intraday
+        bars.
     refit : How often pairs are chosen again: day, week, month, quarter, half-year, year, never,
-        or a number of days.
+        bars or a duration. auto is a quarter for daily bars.
     expanding : Fit on all the history so far, starting from one window.
     capital : The starting capital.
     gross : The value of both legs together, at each entry.
-    horizon : How many days from the fill ar1 and ridge forecast.
+    horizon : How many bars from the fill ar1 and ridge forecast, or a duration.
     sectors : A file of assets and sectors. Pairs then come from one sector, and the tree isn't
         used.
     shortable : A file of the assets that can be borrowed. No others are paired.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
+        date.
+    impact : A fill of value x pays impact * SD * sqrt(x / median value traded), if there is
+        volume.
+    participation : The most of an asset's median value traded that one bar fills; 0 for no cap.
+    borrow_rate : The annual rate on shorts, as 0.03 or 3%. Or a file by asset and date.
+    financing_rate : The annual rate on negative cash; the borrow rate by default.
+    day_count : Whether those rates accrue with the time that passed, or equally on each bar.
+    fill : Where in the next bar an order fills.
     price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
         default.
-    fee_bps : The fee on every purchase and sale, in basis points of its value.
-    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    lot : Trade in multiples of this many real shares. Fractions by default.
+    universe : A file of the members: asset, start and end; or date and asset. Only members are
+        held.
+    bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
+    bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
+        every day.
     hedge : Keep the fitted hedge, refit it on a trailing window, or filter it.
-    hedge_window : The days in the rolling hedge's window.
-    state_noise : The variance of the Kalman filter's daily drift, as a share of the spread's.
+    hedge_window : The bars in the rolling hedge's window, or a duration.
+    state_noise : The variance of the Kalman filter's drift in a bar, as a share of the
+        spread's.
     observation_noise : The variance of its observation noise, as a share of the spread's.
     entry : Enter when the spread is this many SDs from its mean.
     stop : Give up at this many SDs.
-    max_days : The most days from the entry's fill to the exit's.
+    max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
     rehedge : Trade the second leg when a moving hedge has drifted by this share.
     select : Rank by the Engle-Granger test, by distance between rebased prices, or by
         correlation.
@@ -335,8 +416,8 @@ def run(
     max_per_stock : How many of those may share a stock.
     max_p : The largest p-value that selection by cointegration accepts.
     max_q : The largest false-discovery q-value that it accepts; 0.05 is strict.
-    min_correlation : The correlation of daily returns that a pair must exceed.
-    min_half_life : The shortest half-life, in days. A faster spread is gone before the order
+    min_correlation : The correlation of returns that a pair must exceed.
+    min_half_life : The shortest half-life, in bars. A faster spread is gone before the order
         fills.
     max_half_life : The longest half-life that selection by cointegration accepts.
     min_traded : The least median value traded in a day, where the file has volume.
@@ -402,7 +483,7 @@ def scan(
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `ScanSettings` to start from. The keywords below change it.
     start : The first date (or row number) used.
     end : The last date used.
@@ -422,7 +503,7 @@ def scan(
     Returns
     -------
     One row for each pair, strongest first: ``a``, ``b`` (a sorts first, and is regressed on b),
-    ``hedge``, ``statistic``, ``lags``, ``p_value``, ``q_value`` and ``half_life`` in days.
+    ``hedge``, ``statistic``, ``lags``, ``p_value``, ``q_value`` and ``half_life`` in bars.
 
     Examples
     --------

@@ -9,6 +9,7 @@ from relval.pairs.models.rule import REASONS
 from relval.pairs.selection.clusters import Structure
 from relval.pairs.settings import RuleSettings
 from relval.report import Figure, ReportTable, charts
+from relval.trading import COSTS
 
 MOST_SHOWN = 60
 
@@ -30,7 +31,7 @@ def named_trades(
         "closed",
         "days",
         pl.when(paired).then(pl.Series(REASONS).gather(trades["reason"])).alias("reason"),
-        *("gross", "fees", "borrow", "net"),
+        *("gross", *COSTS, "net"),
     )
 
 
@@ -65,7 +66,7 @@ def spread_figure(
         traces.append(
             charts.dots(times[shown], z[shown], name, color=colour, symbol=symbol, size=10)
         )
-    caption = f"{why}Marks are fills, a close after their signals; dotted are the entry and stop."
+    caption = f"{why}Marks are fills, a bar after their signals; dotted are the entry and stop."
     return Figure(f"The spread of {' against '.join(pair)}", caption, traces, y="SDs", wide=True)
 
 
@@ -89,7 +90,7 @@ def structure_figures(structure: Structure, cut: float | None, where: str) -> li
     ]
     return [
         Figure(
-            "Correlation of daily returns",
+            "Correlation of returns",
             f"On {where}, in the tree's order.{some}",
             [heat],
             layout={"height": 460, "xaxis": small, "yaxis": small | {"autorange": "reversed"}},

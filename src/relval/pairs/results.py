@@ -14,7 +14,7 @@ from relval.pairs.selection.clusters import Structure, cut_level
 from relval.pairs.selection.selector import LEVEL, PairSelection, universe
 from relval.pairs.settings import RunSettings
 from relval.report import Figure, ReportTable, charts
-from relval.trading import AccountTerms, settle_steps, trading_results
+from relval.trading import TradingTerms, settle_models, trading_results
 
 StudyOutput = WalkForwardOutput[Prices, RunSettings]
 
@@ -22,12 +22,13 @@ StudyOutput = WalkForwardOutput[Prices, RunSettings]
 def assess(run: StudyOutput) -> Result:
     """Settle every model's decisions, and describe how the pairs were chosen."""
     prices, settings, first = run.history, run.settings, run.folds[0].first
-    terms = AccountTerms.of(settings, settings.capital)
-    ledgers = {
-        name: settle_steps(prices, first, track.flat(), terms) for name, track in run.tracks.items()
-    }
+    terms, steps = (
+        TradingTerms.of(settings),
+        {name: track.flat() for name, track in run.tracks.items()},
+    )
+    ledgers = settle_models(prices, first, steps, terms, settings.capital)
     shared = trading_results(
-        prices, first, ledgers, run.headline, trials=run.trials, seed=settings.seed
+        prices, first, ledgers, run.headline, terms, trials=run.trials, seed=settings.seed
     )
     result = run.result(title="Pairs trading, walking forward", **shared)
 
@@ -212,7 +213,7 @@ def _forecasts(run: StudyOutput, models: list[str]) -> pl.DataFrame | None:
     predicted, hedge = (
         np.concatenate([each[key] for each in seen]) for key in ("forecast", "hedge")
     )
-    horizon, times = run.settings.horizon, run.history.times
+    horizon, times, stamps = run.settings.horizon, run.history.times, run.history.calendar.stamps
     marks = np.pad(
         forward_filled(run.history.closes), ((0, horizon + 1), (0, 0)), constant_values=np.nan
     )
@@ -221,10 +222,10 @@ def _forecasts(run: StudyOutput, models: list[str]) -> pl.DataFrame | None:
     return pl.DataFrame(
         {
             "model": pl.Series(names).gather(which),
-            "date": times[day],
+            "date": stamps(times[day]),
             "a": assets.gather(a),
             "b": assets.gather(b),
-            "cutoff": np.array([fold.cutoff for fold in folds])[which],
+            "cutoff": stamps(np.array([fold.cutoff for fold in folds])[which]),
             "predicted": predicted,
             "actual": move_a - hedge * move_b,
             "pair_value": marks[day, a] + np.abs(hedge) * marks[day, b],
@@ -246,7 +247,7 @@ def _forecast_figure(forecasts: pl.DataFrame, settings: RunSettings) -> Figure:
     )
     percent = {"tickformat": ".1~%"}
     caption = (
-        f"The spread's change in the {settings.horizon} days from the fill, over the pair's "
+        f"The spread's change in the {settings.horizon} bars from the fill, over the pair's "
         "value; means of 20 bins."
     )
     return Figure(

@@ -6,17 +6,20 @@ from typing import Annotated, Literal
 
 from relval.errors import SettingsError
 from relval.settings import (
+    AUTO,
+    BARS,
     PERCENT,
-    CostSettings,
+    Bars,
+    CalendarSettings,
     Count,
+    ExecutionSettings,
     FileOptions,
-    LimitSettings,
     Names,
     NonNegative,
     OutputSettings,
-    Period,
     Positive,
     Range,
+    Refit,
     Settings,
     Share,
     Table,
@@ -67,9 +70,9 @@ class SelectionSettings(GroupingSettings):
     max_q: Share = 1.0
     """The largest false-discovery q-value that it accepts; 0.05 is strict."""
     min_correlation: Annotated[float, Range(-1, 1)] = 0.5
-    """The correlation of daily returns that a pair must exceed."""
+    """The correlation of returns that a pair must exceed."""
     min_half_life: NonNegative = 1.0
-    """The shortest half-life, in days. A faster spread is gone before the order fills."""
+    """The shortest half-life, in bars. A faster spread is gone before the order fills."""
     max_half_life: Positive = 30.0
     """The longest half-life that selection by cointegration accepts."""
     min_traded: NonNegative = 1e6
@@ -89,10 +92,10 @@ class HedgeSettings(Settings):
 
     hedge: Literal["frozen", "rolling", "kalman"] = "frozen"
     """Keep the fitted hedge, refit it on a trailing window, or filter it."""
-    hedge_window: Annotated[int, Range(5)] = 120
-    """The days in the rolling hedge's window."""
+    hedge_window: Annotated[int, Range(5), BARS] = 120
+    """The bars in the rolling hedge's window, or a duration."""
     state_noise: NonNegative = 1e-3
-    """The variance of the Kalman filter's daily drift, as a share of the spread's."""
+    """The variance of the Kalman filter's drift in a bar, as a share of the spread's."""
     observation_noise: Positive = 1.0
     """The variance of its observation noise, as a share of the spread's."""
 
@@ -111,8 +114,8 @@ class RuleSettings(Settings):
     """Enter when the spread is this many SDs from its mean."""
     stop: Positive = 4.0
     """Give up at this many SDs."""
-    max_days: Count = 20
-    """The most days from the entry's fill to the exit's."""
+    max_days: Bars = 20
+    """The most bars from the entry's fill to the exit's, or a duration such as 30d."""
     gross: Positive = 20_000.0
     """The value of both legs together, at each entry."""
     rehedge: Annotated[float, Range(0), PERCENT] = 0.05
@@ -125,7 +128,7 @@ class RuleSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairSettings(OutputSettings, FileOptions):
+class PairSettings(OutputSettings, CalendarSettings):
     """A command on one pair."""
 
     pair: tuple[str, str] | None = None
@@ -136,24 +139,23 @@ class PairSettings(OutputSettings, FileOptions):
 class ForecastSettings(PairSettings):
     """One pair's forecast study."""
 
-    horizon: Count = 5
-    """How many days ahead the spread's change is forecast."""
+    horizon: Bars = 5
+    """How many bars ahead the spread's change is forecast, or a duration."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class BacktestSettings(LimitSettings, CostSettings, HedgeSettings, RuleSettings, PairSettings):
+class BacktestSettings(ExecutionSettings, HedgeSettings, RuleSettings, PairSettings):
     """One pair's backtest."""
 
-    train: Annotated[int, Range(3)] = 250
-    """How many of the first rows the hedge is fitted on."""
+    train: Annotated[int, Range(3), BARS] = 250
+    """How many of the first bars the hedge is fitted on, or a duration."""
     capital: Positive = 100_000.0
     """The starting capital."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(
-    LimitSettings,
-    CostSettings,
+    ExecutionSettings,
     HedgeSettings,
     RuleSettings,
     SelectionSettings,
@@ -163,19 +165,19 @@ class RunSettings(
 
     models: Names = ("zscore", "ar1", "ridge")
     """The models, as a,b or all. FILE.py:NAME is one of your own."""
-    window: Annotated[int, Range(40)] = 504
-    """The days of history that each fit sees."""
-    refit: Period | Count = "quarter"
-    """How often pairs are chosen again: day, week, month, quarter, half-year, year, never, or a
-    number of days."""
+    window: Annotated[int, Range(40), BARS, AUTO] = AUTO
+    """The bars that each fit sees, or a duration. auto is two years, or 2,000 intraday bars."""
+    refit: Refit = AUTO
+    """How often pairs are chosen again: day, week, month, quarter, half-year, year, never, bars or
+    a duration. auto is a quarter for daily bars."""
     expanding: bool = False
     """Fit on all the history so far, starting from one window."""
     capital: Positive = 1_000_000.0
     """The starting capital."""
     gross: Positive = 100_000.0
     """The value of both legs together, at each entry."""
-    horizon: Count = 10
-    """How many days from the fill ar1 and ridge forecast."""
+    horizon: Bars = 10
+    """How many bars from the fill ar1 and ridge forecast, or a duration."""
     sectors: Path | Table | None = None
     """A file of assets and sectors. Pairs then come from one sector, and the tree isn't used."""
     shortable: Path | Table | None = None

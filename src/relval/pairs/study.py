@@ -1,7 +1,5 @@
 """``pairs run``: the whole study, on the core."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
@@ -9,13 +7,14 @@ from relval import trading
 from relval.data import Prices, Provenance, Source
 from relval.engine import PredictContext, Prediction, Result, Study, UserModel, run_study
 from relval.errors import DataError
+from relval.pairs import format_1  # noqa: F401  it lets older runs open
 from relval.pairs.models.model import PairsModel
 from relval.pairs.models.rule import ENTRY, NONE, REASONS
 from relval.pairs.results import assess
 from relval.pairs.settings import GroupingSettings, RunSettings
 from relval.settings import with_settings
-from relval.simulation import stocks
-from relval.walkforward import Fold, Model, Schedule
+from relval.simulation.stock_market import example_market
+from relval.walkforward import Model, Schedule
 
 
 @with_settings(RunSettings)
@@ -23,11 +22,11 @@ def run(prices: Source, settings: RunSettings) -> Result:
     """Choose pairs and trade them, walking forward.
 
     Each fold chooses its universe, groups, pairs and hedges from its past alone, and trades the
-    period that follows, with next-close fills and costs.
+    period that follows, with fills on the next bar and costs.
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
 
     Returns
     -------
@@ -43,13 +42,12 @@ def run(prices: Source, settings: RunSettings) -> Result:
 
 
 def _read(source: Source, settings: RunSettings) -> tuple[Prices, Provenance]:
-    prices, provenance = trading.read_traded(source, settings)
+    prices, provenance = trading.read_market(source, settings)
     if len(prices.assets) < 2:
         raise DataError(
             f"{provenance.name} has one asset, and a pair needs two. Give a folder or a wider file."
         )
-    prices, provenance = trading.with_tag(prices, provenance, settings, "sectors", "sector")
-    return trading.with_tag(prices, provenance, settings, "shortable")
+    return trading.with_tags(prices, provenance, settings)
 
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
@@ -66,24 +64,24 @@ def _unused(model: str, settings: RunSettings) -> set[str]:
 def _adapt(user_model: UserModel, settings: RunSettings) -> Model:
     if user_model.is_regressor:
         return PairsModel(settings, user_model)
-    return trading.UserSharesModel(user_model, settings.price_limit)
-
-
-def _score(
-    past: Prices, fold: Fold, outputs: Sequence[trading.Decisions], settings: RunSettings
-) -> float:
-    terms = trading.AccountTerms.of(settings, settings.capital)
-    return trading.validation_score(trading.settle_steps(past, fold.first, outputs, terms))
+    return trading.UserSharesModel(
+        user_model, trading.TradingTerms.of(settings), settings.capital, settings.price_limit
+    )
 
 
 def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
     """Orders by asset, beside its pair. Any other pairs that hold it are under ``also``."""
-    assets, rows, hedges = latest.history.assets, [], []
+    assets, rows = latest.history.assets, []
+    hedges: list[trading.HedgedPosition] = []
+    absent = trading.absent_assets(latest)
     for seen in latest.output.extra.get("pairs", ()):
         trade = seen["trade"]
         legs, shares = [seen["a"], seen["b"]], [trade.want_a, trade.want_b]
-        hedges.append(trading.HedgedPosition(np.array(legs), np.array(shares)))
-        if trade.held_a or trade.order != NONE:
+        parts = 2 if trade.is_unwinding and not absent[legs].any() else 1
+        hedges += map(
+            trading.HedgedPosition, *(np.split(np.array(each), parts) for each in (legs, shares))
+        )
+        if trade.held_a or trade.held_b or trade.order != NONE:
             pair, z, reason = (
                 f"{assets[seen['a']]}/{assets[seen['b']]}",
                 seen["z"][-1],
@@ -118,13 +116,14 @@ STUDY: Study[Prices, RunSettings] = Study(
     headline="zscore",
     baselines=(),
     read=_read,
+    resolve=trading.on_calendar,
     schedule=lambda s: Schedule(window=s.window, refit=s.refit, expanding=s.expanding),
     build=lambda name, settings: PairsModel(settings, None if name == "zscore" else name),
     adapt=_adapt,
     assess=assess,
-    score=_score,
+    score=trading.validation_score,
     predict_output=_predict_output,
-    simulate=lambda seed, no_edge: stocks.prices(seed=seed, no_edge=no_edge),
+    simulate=example_market,
     decisions=trading.decision_tables("a", "b"),
     market_series=trading.market_series,
     unused=_unused,

@@ -1,9 +1,13 @@
 """Settings. Nothing here imports a numerical library, so help appears at once."""
 
 from relval.settings.base import (
+    AUTO,
+    BARS,
     PERCENT,
     Assignments,
+    Bars,
     Count,
+    Duration,
     Names,
     NonNegative,
     Positive,
@@ -19,11 +23,9 @@ from relval.settings.base import (
 )
 from relval.settings.common import (
     Assets,
-    CostSettings,
     Days,
     FeeBps,
     FileOptions,
-    LimitSettings,
     OutputSettings,
     Period,
     PredictSettings,
@@ -32,18 +34,24 @@ from relval.settings.common import (
     WalkForwardSettings,
     WorkerSettings,
 )
+from relval.settings.market import BORROW_RATE, CalendarSettings, ExecutionSettings, Refit
 from relval.settings.signature import describe, with_settings
 
 __all__ = [
+    "AUTO",
+    "BARS",
+    "BORROW_RATE",
     "PERCENT",
     "Assets",
     "Assignments",
-    "CostSettings",
+    "Bars",
+    "CalendarSettings",
     "Count",
     "Days",
+    "Duration",
+    "ExecutionSettings",
     "FeeBps",
     "FileOptions",
-    "LimitSettings",
     "Names",
     "NonNegative",
     "OutputSettings",
@@ -54,6 +62,7 @@ __all__ = [
     "QuoteOptions",
     "Range",
     "Rate",
+    "Refit",
     "Settings",
     "Share",
     "SimulationSettings",

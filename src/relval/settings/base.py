@@ -28,6 +28,7 @@ from typing import (
 )
 from typing import get_type_hints as type_hints
 
+from relval.durations import parse_duration
 from relval.errors import SettingsError, suggest
 
 
@@ -50,6 +51,12 @@ class Range:
 PERCENT = "may be written as a percentage"
 """Marks a number that may be given as ``5%`` as well as 0.05."""
 
+BARS = "may be written as a duration"
+"""Marks a count of bars that may be given as ``90d``. It stays text until the bar is known."""
+AUTO: Any = "auto"
+"""The default of a setting that depends on the length of a bar. It also marks such a setting."""
+
+Duration = Annotated[str, "a length of time"]
 Positive = Annotated[float, Range(0, strict=True)]
 NonNegative = Annotated[float, Range(0)]
 Share = Annotated[float, Range(0, 1), PERCENT]
@@ -58,6 +65,7 @@ Rate = Annotated[float, Range(-1, 1), PERCENT]
 Time = Annotated[str, "a date, or a row or day number"]
 Count = Annotated[int, Range(1)]
 Whole = Annotated[int, Range(0)]
+Bars = Annotated[int, Range(1), BARS]
 
 Names = Annotated[tuple[str, ...], "split at commas"]
 """Given as ``a,b`` or as a list. From Python, the list may also hold objects."""
@@ -84,8 +92,11 @@ class Settings:
     """Settings that say where and how work is done, and can't change a result."""
 
     def __post_init__(self) -> None:
-        for name, hint in _hints(type(self)).items():
-            object.__setattr__(self, name, _convert(name, hint, getattr(self, name)))
+        for name in _hints(type(self)):
+            self._assign(name, getattr(self, name))
+
+    def _assign(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, _convert(name, _hints(type(self))[name], value))
 
     @classmethod
     def of(cls, settings: Self | None, changes: Mapping[str, Any]) -> Self:
@@ -109,7 +120,9 @@ class Settings:
         values = {name: getattr(self, name) for name in sorted(hints.keys() - set(self.unrecorded))}
         tables = {name for name in values if Table in get_args(hints[name])}
         return {
-            name: None if name in tables and not isinstance(value, str | Path) else _plain(value)
+            name: None
+            if name in tables and not isinstance(value, str | Path | float)
+            else _plain(value)
             for name, value in values.items()
         }
 
@@ -155,6 +168,8 @@ def _as(hint: Any, value: Any) -> Any:
         return _names(value)
     if hint == Assignments:
         return _assignments(value)
+    if hint == Duration:
+        return _require(value, isinstance(value, str) and parse_duration(value) > 0).strip().lower()
     if origin in (Union, types.UnionType):
         for member in args[:-1]:
             try:
@@ -163,6 +178,8 @@ def _as(hint: Any, value: Any) -> Any:
                 continue
         return _as(args[-1], value)
     if origin is Annotated:
+        if BARS in args and isinstance(value, str) and value.strip()[-1:].isalpha():
+            return value if value == AUTO and AUTO in args else _as(Duration, value)
         if PERCENT in args and isinstance(value, str) and value.strip().endswith("%"):
             value = float(f"{value.strip()[:-1].strip()}e-2")
         value = _as(args[0], value)
@@ -222,10 +239,13 @@ def _describe(hint: Any) -> str:
     origin, args = get_origin(hint), get_args(hint)
     if hint == Assignments:
         return "written as name=value"
+    if hint == Duration:
+        return "a duration such as 5min, 90d or 2y"
     if origin in (Union, types.UnionType):
         return " or ".join(_describe(arg) for arg in args if arg is not type(None))
     if origin is Annotated:
         limits = [str(arg) for arg in args if isinstance(arg, Range)]
+        limits += [f"or {_describe(Duration)}"] if BARS in args else []
         return " ".join([_describe(args[0]), *limits]).replace(
             "number at least", "number of at least"
         )

@@ -1,27 +1,26 @@
 """The settings that several studies share."""
 
 import zoneinfo
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from relval.errors import SettingsError, suggest
 from relval.settings.base import (
-    PERCENT,
     Assignments,
     Count,
     Names,
     Positive,
     Range,
     Settings,
-    Share,
     Table,
     Time,
     Whole,
 )
 
 Period = Literal["day", "week", "month", "quarter", "half-year", "year", "never"]
-Days = Annotated[int, Range(1, 100_000)]
+Days = Annotated[int, Range(1, 2_000_000)]
 Assets = Annotated[int, Range(2, 10_000)]
 FeeBps = Annotated[float, Range(0, 10_000)]
 
@@ -44,6 +43,11 @@ class FileOptions(Settings):
     """The market's zone, such as Asia/Tokyo, in which times that have a zone get their dates."""
     file_option: Assignments = ()
     """One of those options, or a column, for a side file: holdings.decimal=comma, rate.rate=3M."""
+
+    dated_files: ClassVar[frozenset[str]] = frozenset()
+    """The settings that may name a side file which moves with time, and is read again each day."""
+    earlier_values: ClassVar[Mapping[str, Any]] = {}
+    """What a saved run had for each setting that it doesn't record, if not today's default."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -154,24 +158,6 @@ class WalkForwardSettings(FileOptions, WorkerSettings, OutputSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CostSettings(Settings):
-    """What trading costs."""
-
-    fee_bps: FeeBps = 5.0
-    """The fee on every purchase and sale, in basis points of its value."""
-    borrow_rate: Annotated[float, Range(0, 2), PERCENT] = 0.03
-    """The annual rate on short positions: 0.03 is 3%."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class LimitSettings(Settings):
-    """The exchange's daily price limit."""
-
-    price_limit: Share | None = None
-    """The daily price limit, such as 0.1; 0 for none. Recognised in each fold by default."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class SimulationSettings(Settings):
     """What every simulator takes."""
 
@@ -191,6 +177,12 @@ class PredictSettings(WorkerSettings, QuoteOptions):
     """Refit as scheduled, and save the models as they then stand in this new folder."""
     holdings: Path | Table | None = None
     """A file of the assets and shares that you hold now. Nothing by default."""
+    universe: Path | Table | None = None
+    """A file of the members, in place of the run's."""
+    spread_bps: Path | Table | None = None
+    """A file of spreads by asset, in place of the run's."""
+    borrow_rate: Path | Table | None = None
+    """A file of borrow rates by asset, in place of the run's."""
     account: str | None = None
     """Which account of the holdings to use. By default they all add up."""
     accept: Names = ()

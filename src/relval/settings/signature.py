@@ -14,7 +14,16 @@ from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
-from relval.settings.base import PERCENT, Assignments, Names, Settings, Table, Time, field_hints
+from relval.settings.base import (
+    BARS,
+    PERCENT,
+    Assignments,
+    Names,
+    Settings,
+    Table,
+    Time,
+    field_hints,
+)
 
 R = TypeVar("R")
 _SECTIONS = ("Returns", "Notes", "Examples")
@@ -137,7 +146,7 @@ def _accepted(hint: Any, *, listed: bool = False) -> Any:
             members[1:1] = [float, Path]
         return functools.reduce(operator.or_, members)
     if kind is Annotated:
-        return _accepted(args[0]) | str if PERCENT in args else _accepted(args[0])
+        return _accepted(args[0]) | str if PERCENT in args or BARS in args else _accepted(args[0])
     if kind is tuple:
         item = _accepted(args[0])
         return item | types.GenericAlias(Sequence, item)

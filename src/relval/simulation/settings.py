@@ -7,6 +7,7 @@ from relval.settings import (
     Assets,
     Count,
     Days,
+    Duration,
     NonNegative,
     Positive,
     Range,
@@ -21,7 +22,9 @@ class PriceSimulation(SimulationSettings):
     """A simulated stock market."""
 
     days: Days = 1500
-    """How many weekdays."""
+    """How many bars."""
+    bar: Duration = "1d"
+    """The length of a bar. Days are weekdays; shorter bars run around the clock."""
     assets: Assets = 40
     """How many stocks."""
     groups: Count = 4
@@ -29,7 +32,7 @@ class PriceSimulation(SimulationSettings):
     pairs: Whole | None = None
     """How many cointegrated pairs to plant; one for every four stocks by default."""
     half_life: Positive = 5.0
-    """The days in which half of a planted spread's gap closes."""
+    """The bars in which half of a planted spread's gap closes."""
     break_size: float = 0.0
     """How far each planted spread moves for good, 70% of the way through, in its own SDs."""
     reversion: Share = 0.4
@@ -42,3 +45,11 @@ class PriceSimulation(SimulationSettings):
     """The SD of log volatility, which moves slowly; 0 for constant volatility."""
     gaps: Share = 0.0
     """The share of stocks that list late and are suspended now and then."""
+    ohlcv: bool = False
+    """Give a long table of whole bars, with opens, highs, lows and volume."""
+    value_traded: Positive = 5e8
+    """The value that the median stock trades in a day."""
+    delistings: Share = 0.0
+    """The share of stocks delisted in a year, with a return of 30% up or down. Implies ohlcv."""
+    membership: Share = 0.0
+    """The share of stocks that join or leave the universe in a year. Implies ohlcv."""

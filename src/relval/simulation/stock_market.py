@@ -1,17 +1,20 @@
 """A stock market with known structure."""
 
+import math
+
 import numpy as np
 import polars as pl
 
 from relval.data import Prices
+from relval.durations import DAY, parse_duration
 from relval.errors import SettingsError
 from relval.settings import with_settings
+from relval.simulation.bars import bar_times, whole_bars
 from relval.simulation.processes import (
     autoregression,
     check_size,
     clustered_volatility,
     fat_tailed,
-    weekdays,
 )
 from relval.simulation.settings import PriceSimulation
 
@@ -20,7 +23,7 @@ _MARKET, _GROUP, _OWN, _SPREAD = 0.008, 0.008, 0.009, 0.01  # daily SDs
 
 @with_settings(PriceSimulation)
 def prices(settings: PriceSimulation) -> pl.DataFrame:
-    """Simulate daily closes: a market factor, group factors, noise, and planted pairs.
+    """Simulate closes: a market factor, group factors, noise, and planted pairs.
 
     Names give the truth away: ``G2_07`` is in group 2, and ``G1_P03A`` and ``G1_P03B`` are a pair,
     with A equal to a multiple of B times the exponential of an AR(1). Part of every other stock's
@@ -29,19 +32,23 @@ def prices(settings: PriceSimulation) -> pl.DataFrame:
 
     >>> prices(days=5, assets=4, groups=1, pairs=1).columns
     ['date', 'G1_03', 'G1_04', 'G1_P01A', 'G1_P01B']
+    >>> prices(days=5, bar="1h", membership=0.1).columns
+    ['date', 'asset', 'open', 'high', 'low', 'close', 'volume', 'member']
     """
     days, assets = settings.days, settings.assets
-    check_size(days * assets)
+    is_long = settings.ohlcv or settings.delistings or settings.membership
+    check_size(days * assets * (5 if is_long else 1))
     pairs = max(assets // 4, 1) if settings.pairs is None else settings.pairs
     if 2 * pairs > assets:
         raise SettingsError(f"--pairs {pairs} needs at least {2 * pairs} --assets.")
     # One generator for each use, so that more days extend a path and don't change it.
-    *generators, curve, hidden = np.random.default_rng(settings.seed).spawn(16)
+    *generators, curve, hidden, trading = np.random.default_rng(settings.seed).spawn(17)
+    scale = np.sqrt(parse_duration(settings.bar) / DAY)
     streams = iter(generators)
 
     def shocks(columns: int) -> np.ndarray:
         volatility = clustered_volatility(next(streams), (days, columns), settings.clustering)
-        return volatility * fat_tailed(next(streams), (days, columns), settings.tails)
+        return scale * volatility * fat_tailed(next(streams), (days, columns), settings.tails)
 
     stocks = assets - pairs  # each pair's A is made from its B
     group = np.arange(stocks) % settings.groups
@@ -50,8 +57,8 @@ def prices(settings: PriceSimulation) -> pl.DataFrame:
     returns = _MARKET * beta * shocks(1) + _GROUP * shocks(settings.groups)[:, group]
     own = _OWN * shocks(stocks)
     own[:, pairs:] -= _undone(own[:, pairs:], settings)
-    paths = _compound(returns + own + _curved(curve, hidden, stocks, settings))
-    partners = paths[:, :pairs] * _spread_factor(_SPREAD * shocks(pairs), settings)
+    paths = _compound(returns + own + scale * _curved(curve, hidden, stocks, settings))
+    partners = paths[:, :pairs] * _spread_factor(_SPREAD * shocks(pairs), settings, scale)
     closes = _with_gaps(level * np.hstack([paths, partners]), settings.gaps, next(streams))
 
     names = [
@@ -60,7 +67,15 @@ def prices(settings: PriceSimulation) -> pl.DataFrame:
     ]
     names += [name[:-1] + "A" for name in names[:pairs]]
     order = np.argsort(names)
-    return Prices(weekdays(days), tuple(sorted(names)), closes[:, order]).frame()
+    market = Prices(bar_times(settings), tuple(sorted(names)), closes[:, order])
+    if not is_long:
+        return market.frame()
+    return whole_bars(market, scale * math.hypot(_MARKET, _GROUP, _OWN), settings, trading)
+
+
+def example_market(seed: int, no_edge: bool, days: int = PriceSimulation.days) -> pl.DataFrame:
+    """Simulate the market of demos and audits: whole bars, with delistings and a universe."""
+    return prices(days=days, seed=seed, no_edge=no_edge, delistings=0.02, membership=0.03)
 
 
 def _compound(returns: np.ndarray) -> np.ndarray:
@@ -92,12 +107,14 @@ def _curved(
     return settings.nonlinear * _OWN * (slope * factor + wave)
 
 
-def _spread_factor(shocks: np.ndarray, settings: PriceSimulation) -> np.ndarray:
+def _spread_factor(shocks: np.ndarray, settings: PriceSimulation, scale: float) -> np.ndarray:
     if settings.no_edge:
         return _compound(shocks)
     phi = 0.5 ** (1 / settings.half_life)
     spread = autoregression(shocks, phi)
-    spread[int(0.7 * settings.days) :] += settings.break_size * _SPREAD / np.sqrt(1 - phi**2)
+    spread[int(0.7 * settings.days) :] += (
+        settings.break_size * scale * _SPREAD / np.sqrt(1 - phi**2)
+    )
     return np.exp(spread)
 
 

@@ -8,6 +8,7 @@ def prices(
     settings: PriceSimulation | None = None,
     *,
     days: int = 1500,
+    bar: str = '1d',
     assets: int = 40,
     groups: int = 4,
     pairs: int | None = None,
@@ -18,10 +19,14 @@ def prices(
     tails: float = 5.0,
     clustering: float = 0.3,
     gaps: float | str = 0.0,
+    ohlcv: bool = False,
+    value_traded: float = 500000000.0,
+    delistings: float | str = 0.0,
+    membership: float | str = 0.0,
     seed: int = 0,
     no_edge: bool = False,
 ) -> DataFrame:
-    r"""Simulate daily closes: a market factor, group factors, noise, and planted pairs.
+    r"""Simulate closes: a market factor, group factors, noise, and planted pairs.
 
     Names give the truth away: ``G2_07`` is in group 2, and ``G1_P03A`` and ``G1_P03B`` are a pair,
     with A equal to a multiple of B times the exponential of an AR(1). Part of every other stock's
@@ -30,15 +35,18 @@ def prices(
 
     >>> prices(days=5, assets=4, groups=1, pairs=1).columns
     ['date', 'G1_03', 'G1_04', 'G1_P01A', 'G1_P01B']
+    >>> prices(days=5, bar="1h", membership=0.1).columns
+    ['date', 'asset', 'open', 'high', 'low', 'close', 'volume', 'member']
 
     Parameters
     ----------
     settings : a `PriceSimulation` to start from. The keywords below change it.
-    days : How many weekdays.
+    days : How many bars.
+    bar : The length of a bar. Days are weekdays; shorter bars run around the clock.
     assets : How many stocks.
     groups : How many groups share a factor, as sectors do.
     pairs : How many cointegrated pairs to plant; one for every four stocks by default.
-    half_life : The days in which half of a planted spread's gap closes.
+    half_life : The bars in which half of a planted spread's gap closes.
     break_size : How far each planted spread moves for good, 70% of the way through, in its own
         SDs.
     reversion : The share of an unpaired stock's own move that is later undone, with the same
@@ -48,6 +56,11 @@ def prices(
     tails : The degrees of freedom of the shocks. Fewer give fatter tails.
     clustering : The SD of log volatility, which moves slowly; 0 for constant volatility.
     gaps : The share of stocks that list late and are suspended now and then.
+    ohlcv : Give a long table of whole bars, with opens, highs, lows and volume.
+    value_traded : The value that the median stock trades in a day.
+    delistings : The share of stocks delisted in a year, with a return of 30% up or down.
+        Implies ohlcv.
+    membership : The share of stocks that join or leave the universe in a year. Implies ohlcv.
     seed : The seed of everything random.
     no_edge : Plant nothing, so that no model should beat its baseline.
     """

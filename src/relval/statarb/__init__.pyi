@@ -91,20 +91,22 @@ def run(
     settings: RunSettings | None = None,
     *,
     models: str | int | date | Sequence[object] = ('ridge/learned', 'pca/ou', 'autoencoder/level', 'autoencoder/trend', 'autoencoder/catchup'),
-    window: int = 504,
+    window: int | str = 'auto',
     expanding: bool = False,
-    refit: Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int = 'half-year',
+    refit: Literal['auto'] | Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int | str = 'auto',
     capital: float = 10000000.0,
     market: Literal['cn'] | None = None,
     long_only: bool = False,
     max_weight: float | str | None = None,
     leverage: float = 4.0,
-    lot: float | None = None,
+    min_traded: float = 0.0,
+    shortable: str | Path | Sized | None = None,
+    sectors: str | Path | Sized | None = None,
     benchmark: str | Path | Sized | None = None,
     risk: float | str = 0.05,
     horizon_days: float = 2.0,
     patience: float | str = 0.3,
-    memory: int = 2520,
+    memory: int | str = 2520,
     entry: float = 1.25,
     exit_long: float = 0.5,
     exit_short: float = 0.75,
@@ -112,9 +114,19 @@ def run(
     penalty: float = 5.0,
     factors: int = 10,
     epochs: int = 10,
-    price_limit: float | str | None = None,
     fee_bps: float = 5.0,
-    borrow_rate: float | str = 0.03,
+    spread_bps: float | str | Path | Sized = 0.0,
+    impact: float = 0.7,
+    participation: float | str = 0.1,
+    borrow_rate: float | str | Path | Sized = 0.03,
+    financing_rate: float | str | None = None,
+    day_count: Literal['actual', 'bars'] = 'actual',
+    fill: Literal['close', 'open'] = 'close',
+    price_limit: float | str | None = None,
+    lot: float | None = None,
+    universe: str | Path | Sized | None = None,
+    bar: str | None = None,
+    bars_per_year: float | None = None,
     resume: bool = False,
     start: str | int | date | None = None,
     end: str | int | date | None = None,
@@ -136,30 +148,34 @@ def run(
     r"""Give every stock a twin and trade the difference, walking forward.
 
     Each fold fits its universe, scaling, twins and forecaster on its past alone, and trades the
-    period that follows, with next-close fills and costs.
+    period that follows, with fills on the next bar and costs.
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `RunSettings` to start from. The keywords below change it.
     models : As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own.
-    window : The days that each twin is fitted on, and so the history needed before scoring.
-    expanding : Fit twins on all earlier days, and not only on the window.
+    window : The bars that each twin is fitted on, and so those needed before scoring; or a
+        duration. auto is two years, or 2,000 intraday bars.
+    expanding : Fit twins on all earlier bars, and not only on the window.
     refit : How often everything is fitted again: day, week, month, quarter, half-year, year,
-        never, or a number of days.
+        never, bars or a duration. auto is half a year for daily bars.
     capital : The starting capital. Positions are sized on equity, so they compound.
-    market : cn: long-only, a 10% price limit, lots of 100, and stamp duty by date.
+    market : cn: long-only, each stock's price limit, lots of 100, and stamp duty by date.
     long_only : Hold no shorts, and be judged against the same stocks, equally weighted.
     max_weight : The cap on one stock, as a share of equity. By default 2%, or five equal shares
         if more.
     leverage : The cap on longs plus shorts, as a multiple of equity. Long-only never exceeds 1.
-    lot : Trade in multiples of this many shares. Fractions by default.
+    min_traded : The least median value traded in a day, where the file has volume.
+    shortable : A file of the assets that can be borrowed. No others are shorted.
+    sectors : A file of assets and sectors. learned then counts each sector's net exposure as a
+        risk.
     benchmark : A file of an index's closes, to show beside the results.
     risk : learned: the annual volatility to aim for; if long-only, the tracking error.
-    horizon_days : learned: the half-life, in days from the fill, of the returns that it
+    horizon_days : learned: the half-life, in bars from the fill, of the returns that it
         forecasts.
-    patience : learned: the share of a trade's cost that one day's forecast gain must cover.
-    memory : learned: the most days that its forecaster learns from.
+    patience : learned: the share of a trade's cost that one bar's forecast gain must cover.
+    memory : learned: the most bars that its forecaster learns from, or a duration.
     entry : ou: the s-score at which to open.
     exit_long : ou: close a long once its s-score is above minus this.
     exit_short : ou: close a short once its s-score is below this.
@@ -168,10 +184,24 @@ def run(
     factors : How many factors the pca twin has.
     epochs : Passes over the data to pre-train each layer of stacked. Fine-tuning takes twice as
         many.
+    fee_bps : The fee on every purchase and sale, in basis points of its value.
+    spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
+        date.
+    impact : A fill of value x pays impact * SD * sqrt(x / median value traded), if there is
+        volume.
+    participation : The most of an asset's median value traded that one bar fills; 0 for no cap.
+    borrow_rate : The annual rate on shorts, as 0.03 or 3%. Or a file by asset and date.
+    financing_rate : The annual rate on negative cash; the borrow rate by default.
+    day_count : Whether those rates accrue with the time that passed, or equally on each bar.
+    fill : Where in the next bar an order fills.
     price_limit : The daily price limit, such as 0.1; 0 for none. Recognised in each fold by
         default.
-    fee_bps : The fee on every purchase and sale, in basis points of its value.
-    borrow_rate : The annual rate on short positions: 0.03 is 3%.
+    lot : Trade in multiples of this many real shares. Fractions by default.
+    universe : A file of the members: asset, start and end; or date and asset. Only members are
+        held.
+    bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
+    bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
+        every day.
     resume : Finish an interrupted run in the same folder.
     start : The first date (or row or day number) scored; earlier rows are history.
     end : The last date scored; later rows are not used.

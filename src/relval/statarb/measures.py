@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from relval.data import forward_filled, simple_returns
-from relval.evaluation import YEAR, sharpe
+from relval.evaluation import sharpe
 
 
 def held_returns(closes: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def excess_stats(excess: np.ndarray) -> dict[str, float]:
     excess = excess[~np.isnan(excess)]
     return {
         "daily_return": float(excess.mean()) if len(excess) else math.nan,
-        "information_ratio": round(sharpe(excess) / math.sqrt(YEAR), 12),
+        "information_ratio": round(sharpe(excess, per_year=1), 12),
         "win_rate": float((excess > 0).mean()) if len(excess) else math.nan,
     }
 

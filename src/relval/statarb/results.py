@@ -10,19 +10,17 @@ from relval.engine import Result, WalkForwardOutput
 from relval.errors import join_names
 from relval.report import Figure, ReportTable, charts
 from relval.statarb import plots
-from relval.statarb.markets import index_returns, terms_of
+from relval.statarb.benchmark import index_returns
 from relval.statarb.measures import (
     excess_stats,
     held_returns,
-    mean_across,
-    pearson,
     twin_correlations,
 )
 from relval.statarb.models.model import FitDetails
 from relval.statarb.rules.forecaster import forward_labels
 from relval.statarb.settings import MOST_NETWORKS, RunSettings
 from relval.statarb.universe import FEWEST_RETURNS
-from relval.trading import Ledger, settle_steps, trading_results
+from relval.trading import Ledger, TradingTerms, settle_models, trading_results, universe_returns
 
 StudyOutput = WalkForwardOutput[Prices, RunSettings]
 
@@ -32,25 +30,23 @@ EQUAL = "equal weights in the same stocks"
 def assess(run: StudyOutput) -> Result:
     """Settle every model's decisions, and describe its twins and its risks."""
     prices, settings, first = run.history, run.settings, run.folds[0].first
-    terms = terms_of(settings, prices.times[first:])
-    ledgers = {
-        name: settle_steps(prices, first, track.flat(), terms) for name, track in run.tracks.items()
-    }
-    returns = held_returns(prices.closes)[first:]
-    market = _equally_weighted(run, returns)
-    hurdle = (EQUAL, market) if settings.long_only else None
+    terms, steps = (
+        TradingTerms.of(settings),
+        {name: track.flat() for name, track in run.tracks.items()},
+    )
+    ledgers = settle_models(prices, first, steps, terms, settings.capital)
+    returns, market = held_returns(prices.closes)[first:], _equally_weighted(run)
     shared = trading_results(
         prices,
         first,
         ledgers,
         run.headline,
+        terms,
         trials=run.trials,
         seed=settings.seed,
-        benchmark=hurdle,
+        market=market,
+        against=EQUAL if settings.long_only else None,
     )
-    exposures = {name: _exposure(ledger, market) for name, ledger in ledgers.items()}
-    for name, exposure in exposures.items():
-        shared["models"][name] |= exposure
     if settings.long_only:
         for row in shared["comparisons"]:
             if row["baseline"] == EQUAL:
@@ -62,15 +58,7 @@ def assess(run: StudyOutput) -> Result:
     return result.adding(
         notes=_notes(run),
         tables={"folds": (folds := _folds(run))},
-        views=[
-            ReportTable.of(
-                "Exposure by model",
-                "Against equal weights. Exposures are means, over equity.",
-                [{"model": name} | exposure for name, exposure in exposures.items()],
-            ),
-            _blocked(result),
-            ReportTable("Folds", "Each is fitted on rows up to its cutoff.", folds),
-        ],
+        views=[ReportTable("Folds", "Each is fitted on rows up to its cutoff.", folds)],
     )
 
 
@@ -82,25 +70,13 @@ def _extra(run: StudyOutput, model: str, name: str) -> np.ndarray:
     return np.concatenate([output.extra[name] for output in run.tracks[model].flat()])
 
 
-def _equally_weighted(run: StudyOutput, returns: np.ndarray) -> np.ndarray:
-    """Each fold's targets, at no cost. Like any model, it is first bought at the second close."""
-    market, first = np.zeros(len(returns)), run.folds[0].first
+def _equally_weighted(run: StudyOutput) -> np.ndarray:
+    """The returns of each fold's targets."""
+    first = run.folds[0].first
+    chosen = np.zeros(run.history.closes[first:].shape, bool)
     for fold, details in zip(run.folds, _details(run, run.headline), strict=True):
-        rows = slice(fold.first - first, fold.stop - first)
-        market[rows] = mean_across(returns[rows, details.targets])
-    market[:2] = 0.0
-    return market
-
-
-def _exposure(ledger: Ledger, market: np.ndarray) -> dict[str, float]:
-    weights, market = ledger.values / ledger.opening[:, None], market[: len(ledger.equity)]
-    [correlation], _, _ = pearson(ledger.returns[:, None], market[:, None])
-    return {
-        "market_beta": float(correlation * ledger.returns.std() / max(market.std(), 1e-300)),
-        "market_correlation": float(correlation),
-        "net_exposure": float(weights.sum(axis=1).mean()),
-        "gross_exposure": float(np.abs(weights).sum(axis=1).mean()),
-    }
+        chosen[fold.first - first : fold.stop - first, details.targets] = True
+    return universe_returns(run.history, first, chosen)
 
 
 def _against_the_market(
@@ -120,7 +96,9 @@ def _against_the_market(
             result = result.adding(notes=[f"{name} doesn't cover {blank:,} of the scored days."])
     rows = [
         {"model": name, "against": line}
-        | excess_stats(ledger.returns - daily[: len(ledger.equity)])
+        | excess_stats(
+            run.history.calendar.by_day(times, ledger.returns - daily[: len(ledger.equity)])
+        )
         for line, daily in {"cash": np.zeros(len(market)), **lines}.items()
         for name, ledger in ledgers.items()
     ]
@@ -130,8 +108,6 @@ def _against_the_market(
     days = len(lead.equity)
     hedged = np.sign(lead.held[:-1]) * (returns[1:days] - market[1:days, None])
     shown = plots.examples(assets, _details(run, run.headline)[-1].targets)
-    weights = lead.values / lead.opening[:, None]
-    sides = {"long": np.maximum(weights, 0), "short": np.minimum(weights, 0), "net": weights}
     figures = [
         plots.cumulative_figure(
             "Cumulative excess return",
@@ -145,13 +121,6 @@ def _against_the_market(
             "before costs. The stocks are chosen by name.",
             times[1:],
             {assets[column]: hedged[:, column] for column in shown},
-        ),
-        Figure(
-            "Exposure to the market",
-            f"What {run.headline} held, over its equity.",
-            [charts.line(times[:days], side.sum(axis=1), name) for name, side in sides.items()],
-            wide=True,
-            layout=charts.PERCENT,
         ),
     ]
     view = ReportTable.of("Information ratio and win rate by rule", "Daily, after costs.", rows)
@@ -204,9 +173,9 @@ def _with_forecasts(result: Result, run: StudyOutput) -> Result:
         predicted = _extra(run, name, "signal")
         day, asset = np.nonzero(np.isfinite(predicted))
         columns = {
-            "date": prices.times[first + day],
+            "date": prices.calendar.stamps(prices.times[first + day]),
             "asset": pl.Series(prices.assets).gather(asset),
-            "cutoff": cutoffs[day],
+            "cutoff": prices.calendar.stamps(cutoffs[day]),
             "predicted": predicted[day, asset],
             "actual": forward_labels(residuals, run.settings.horizon_days)[day, asset].astype(
                 np.float32
@@ -219,7 +188,7 @@ def _with_forecasts(result: Result, run: StudyOutput) -> Result:
         return result
     figure = Figure(
         "What the forecaster has learned",
-        "The last fold's coefficients, in SDs of a day's residual. Numbers are half-lives in days. "
+        "The last fold's coefficients, in SDs of a day's residual. Numbers are half-lives in bars. "
         "Below zero, a move reverts.",
         [charts.bars(list(taught), list(taught.values()))],
         wide=True,
@@ -232,16 +201,8 @@ def _folds(run: StudyOutput) -> pl.DataFrame:
     return run.fold_table(
         universe=[each.universe for each in details],
         targets=[len(each.targets) for each in details],
-        price_limit=[float(outputs[0].limit) for outputs in run.tracks[run.headline].outputs],
+        price_limit=[float(outputs[0].limit.usual) for outputs in run.tracks[run.headline].outputs],
     )
-
-
-def _blocked(result: Result) -> ReportTable:
-    rows = [
-        {"model": name, "no_price": each["blocked_no_price"], "at_limit": each["blocked_at_limit"]}
-        for name, each in result.models.items()
-    ]
-    return ReportTable.of("Blocked fills", "Orders that lapsed, by cause.", rows)
 
 
 def _notes(run: StudyOutput) -> list[str]:
@@ -264,14 +225,15 @@ def _notes(run: StudyOutput) -> list[str]:
         notes.append(f"Stamp duty is charged by date, and orders are in lots of {settings.lot:g}.")
     if left_out := len(run.history.assets) - folds["universe"][-1]:
         notes.append(
-            f"The last fold left out {left_out:,} stocks, which had under {FEWEST_RETURNS} returns "
-            "in the window or no move in the last quarter."
+            f"The last fold left out {left_out:,} stocks, which were not members, traded too "
+            f"little, had under {FEWEST_RETURNS} returns in the window, or had not moved of late."
         )
     if any(name.startswith("stacked/") for name in run.tracks) and not settings.targets:
         notes.append(f"stacked has a network for at most {MOST_NETWORKS} stocks. See --targets.")
     cuts = {name: sum(o.extra["cuts"] for o in t.flat()) for name, t in run.tracks.items()}
     if cut := [f"{name} ({days:,} days)" for name, days in cuts.items() if days]:
         notes.append(
-            f"--max-weight, --leverage or --long-only cut the weights of {join_names(cut)}."
+            "--max-weight, --leverage, --shortable or --long-only cut the weights of "
+            f"{join_names(cut)}."
         )
     return notes

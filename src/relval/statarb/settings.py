@@ -6,17 +6,19 @@ from typing import Annotated, Literal, get_args
 
 from relval.errors import SettingsError
 from relval.settings import (
+    AUTO,
+    BARS,
     PERCENT,
-    CostSettings,
     Count,
+    ExecutionSettings,
     FileOptions,
-    LimitSettings,
     Names,
+    NonNegative,
     OutputSettings,
-    Period,
     Positive,
     PositiveShare,
     Range,
+    Refit,
     Settings,
     Table,
     Time,
@@ -59,40 +61,45 @@ class TwinSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(TwinSettings, LimitSettings, CostSettings, WalkForwardSettings):
+class RunSettings(TwinSettings, ExecutionSettings, WalkForwardSettings):
     """A walk-forward run."""
 
     models: Names = (HEADLINE, BASELINE, *(f"autoencoder/{rule}" for rule in PAPER_RULES))
     """As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own."""
-    window: Annotated[int, Range(160)] = 504
-    """The days that each twin is fitted on, and so the history needed before scoring."""
+    window: Annotated[int, Range(160), BARS, AUTO] = AUTO
+    """The bars that each twin is fitted on, and so those needed before scoring; or a duration. auto
+    is two years, or 2,000 intraday bars."""
     expanding: bool = False
-    """Fit twins on all earlier days, and not only on the window."""
-    refit: Period | Count = "half-year"
-    """How often everything is fitted again: day, week, month, quarter, half-year, year, never, or a
-    number of days."""
+    """Fit twins on all earlier bars, and not only on the window."""
+    refit: Refit = AUTO
+    """How often everything is fitted again: day, week, month, quarter, half-year, year, never, bars
+    or a duration. auto is half a year for daily bars."""
     capital: Positive = 10_000_000.0
     """The starting capital. Positions are sized on equity, so they compound."""
     market: Literal["cn"] | None = None
-    """cn: long-only, a 10% price limit, lots of 100, and stamp duty by date."""
+    """cn: long-only, each stock's price limit, lots of 100, and stamp duty by date."""
     long_only: bool = False
     """Hold no shorts, and be judged against the same stocks, equally weighted."""
     max_weight: PositiveShare | None = None
     """The cap on one stock, as a share of equity. By default 2%, or five equal shares if more."""
     leverage: Positive = 4.0
     """The cap on longs plus shorts, as a multiple of equity. Long-only never exceeds 1."""
-    lot: Positive | None = None
-    """Trade in multiples of this many shares. Fractions by default."""
+    min_traded: NonNegative = 0.0
+    """The least median value traded in a day, where the file has volume."""
+    shortable: Path | Table | None = None
+    """A file of the assets that can be borrowed. No others are shorted."""
+    sectors: Path | Table | None = None
+    """A file of assets and sectors. learned then counts each sector's net exposure as a risk."""
     benchmark: Path | Table | None = None
     """A file of an index's closes, to show beside the results."""
     risk: PositiveShare = 0.05
     """learned: the annual volatility to aim for; if long-only, the tracking error."""
     horizon_days: Annotated[float, Range(0.5, 10)] = 2.0
-    """learned: the half-life, in days from the fill, of the returns that it forecasts."""
+    """learned: the half-life, in bars from the fill, of the returns that it forecasts."""
     patience: Annotated[float, Range(0), PERCENT] = 0.3
-    """learned: the share of a trade's cost that one day's forecast gain must cover."""
-    memory: Annotated[int, Range(160)] = 2520
-    """learned: the most days that its forecaster learns from."""
+    """learned: the share of a trade's cost that one bar's forecast gain must cover."""
+    memory: Annotated[int, Range(160), BARS] = 2520
+    """learned: the most bars that its forecaster learns from, or a duration."""
     entry: Positive = 1.25
     """ou: the s-score at which to open."""
     exit_long: float = 0.5
@@ -100,6 +107,8 @@ class RunSettings(TwinSettings, LimitSettings, CostSettings, WalkForwardSettings
     exit_short: float = 0.75
     """ou: close a short once its s-score is below this."""
 
+    usual_refit = "half-year"
+    fewest_bars = 160
     tunable = frozenset({"window"}.union(*OWN_SETTINGS.values()) - {"seed"})
 
     def __post_init__(self) -> None:

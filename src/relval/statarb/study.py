@@ -1,21 +1,24 @@
 """``statarb run``: the whole study, on the core."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
 from relval import trading
 from relval.data import Prices, Provenance, Source
+from relval.durations import DAY, parse_duration
 from relval.engine import PredictContext, Prediction, Result, Study, UserModel, run_study
 from relval.settings import with_settings
-from relval.simulation import stocks
-from relval.statarb.markets import index_returns, stamp_duty, terms_of
+from relval.simulation.stock_market import example_market
+from relval.statarb import format_1  # noqa: F401  it lets older runs open
+from relval.statarb.benchmark import index_returns
 from relval.statarb.models.model import StatArbModel
 from relval.statarb.models.user_model import UserWeightsModel
 from relval.statarb.results import assess
 from relval.statarb.settings import BASELINE, HEADLINE, MODELS, OWN_SETTINGS, RunSettings
-from relval.walkforward import Fold, Model, Schedule
+from relval.trading.execution.terms import stamp_duty
+from relval.walkforward import Model, Schedule
+
+_WARM_UP = 1000  # bars, after which a volatility has forgotten where it began
 
 
 @with_settings(RunSettings)
@@ -23,11 +26,11 @@ def run(prices: Source, settings: RunSettings) -> Result:
     """Give every stock a twin and trade the difference, walking forward.
 
     Each fold fits its universe, scaling, twins and forecaster on its past alone, and trades the
-    period that follows, with next-close fills and costs.
+    period that follows, with fills on the next bar and costs.
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
 
     Returns
     -------
@@ -45,7 +48,7 @@ def run(prices: Source, settings: RunSettings) -> Result:
 
 def _read(source: Source, settings: RunSettings) -> tuple[Prices, Provenance]:
     """Read the prices, and refuse now what would otherwise fail after the folds are fitted."""
-    prices, provenance = trading.read_traded(source, settings)
+    prices, provenance = trading.with_tags(*trading.read_market(source, settings), settings)
     stamp_duty(settings.market, prices.times)
     if settings.benchmark is not None:
         index_returns(settings, prices.times)
@@ -60,8 +63,13 @@ def _unused(model: str, settings: RunSettings) -> set[str]:
 
 
 def _schedule(settings: RunSettings) -> Schedule:
-    """Every fit gets all the past, since the forecaster learns from far more than the window."""
-    return Schedule(window=settings.window, refit=settings.refit, expanding=True)
+    """A fit gets all the past, as the forecaster learns from far more than the window.
+
+    Intraday histories are so long that they are cut to what a fit can use.
+    """
+    is_cut = parse_duration(settings.bar or "1d") < DAY and not settings.expanding
+    longest = settings.memory + settings.window + _WARM_UP if is_cut else None
+    return Schedule(window=settings.window, refit=settings.refit, expanding=True, longest=longest)
 
 
 def _build(name: str, settings: RunSettings) -> Model:
@@ -73,13 +81,6 @@ def _adapt(user_model: UserModel, settings: RunSettings) -> Model:
     if user_model.is_regressor:
         return StatArbModel(settings, "ridge", "learned", user_model)
     return UserWeightsModel(user_model, settings)
-
-
-def _score(
-    past: Prices, fold: Fold, outputs: Sequence[trading.Decisions], settings: RunSettings
-) -> float:
-    terms = terms_of(settings, past.times[fold.first : fold.stop])
-    return trading.validation_score(trading.settle_steps(past, fold.first, outputs, terms))
 
 
 def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
@@ -104,16 +105,18 @@ STUDY: Study[Prices, RunSettings] = Study(
     headline=HEADLINE,
     baselines=(BASELINE,),
     read=_read,
+    resolve=trading.on_calendar,
     schedule=_schedule,
     build=_build,
     adapt=_adapt,
     assess=assess,
-    score=_score,
+    score=trading.validation_score,
     predict_output=_predict_output,
-    simulate=lambda seed, no_edge: stocks.prices(days=1150, seed=seed, no_edge=no_edge),
+    simulate=lambda seed, no_edge: example_market(seed, no_edge, days=1150),
     decisions=trading.decision_tables("asset"),
     market_series=trading.market_series,
     unused=_unused,
+    restore=trading.restore,
     anomalies=trading.price_anomalies,
     remember=trading.remember,
     align=trading.align,

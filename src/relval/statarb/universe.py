@@ -2,10 +2,14 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from relval.data import Prices
 from relval.errors import DataError, SettingsError, suggest
+from relval.trading import is_liquid
+from relval.walkforward import once_per_fold
 
 PAPER_STOCKS = ("600000", "600019", "000016", "000089")
 FEWEST_STOCKS = 3
@@ -13,20 +17,40 @@ FEWEST_RETURNS = 60
 RECENT = 63
 
 
-def eligible(returns: np.ndarray) -> np.ndarray:
-    """The columns with enough returns, some variety among them, and a move in the last quarter."""
+def members_on(prices: Prices, bar: int) -> np.ndarray | None:
+    """Return the (assets,) members on one bar; None if there is no universe."""
+    return None if prices.members is None else prices.members[bar]
+
+
+def investable(past: Prices, bars: int, min_traded: float) -> Prices:
+    """Take the assets that traded too little over the last `bars` out of the universe."""
+    return _liquid_members(past, bars, min_traded) if min_traded else past
+
+
+@once_per_fold
+def _liquid_members(past: Prices, bars: int, min_traded: float) -> Prices:
+    liquid = is_liquid(past.rows(slice(-bars, None)), min_traded)
+    members = np.ones(past.closes.shape, bool) if past.members is None else past.members.copy()
+    members[-1] &= liquid
+    return replace(past, members=members)
+
+
+def eligible(returns: np.ndarray, members: np.ndarray | None = None) -> np.ndarray:
+    """Return the members with enough returns, some variety among them, and a recent move."""
     moved = np.abs(returns) > 0
     enough = np.isfinite(returns).sum(axis=0) >= FEWEST_RETURNS
     lively = (moved.sum(axis=0) >= FEWEST_RETURNS // 2) & moved[-RECENT:].any(axis=0)
-    return np.flatnonzero(enough & lively)
+    return np.flatnonzero(enough & lively & (True if members is None else members))
 
 
-def require_universe(returns: np.ndarray, cutoff: object) -> np.ndarray:
+def require_universe(
+    returns: np.ndarray, cutoff: object, members: np.ndarray | None = None
+) -> np.ndarray:
     """The `eligible` columns, or a refusal where they are too few to build twins from."""
-    universe = eligible(returns)
+    universe = eligible(returns, members)
     if len(universe) < FEWEST_STOCKS:
         raise DataError(
-            f"Twins need at least {FEWEST_STOCKS} stocks that each have {FEWEST_RETURNS} daily "
+            f"Twins need at least {FEWEST_STOCKS} stocks that each have {FEWEST_RETURNS} "
             f"returns and still move, but on {cutoff} there are {len(universe)}. Add stocks, or "
             "choose other dates with --start and --end. For two stocks, use `relval pairs`."
         )

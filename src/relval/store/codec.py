@@ -13,11 +13,11 @@ import numpy as np
 
 from relval.errors import StoreError
 
-C = TypeVar("C", bound=type)
+C = TypeVar("C", bound=Callable[..., Any])
 
 _PLAIN, _ARRAYS = frozenset({str, int, bool, type(None)}), (np.ndarray, np.generic)
-_CLASSES: dict[str, type] = {}
-_TAGS: dict[type, str] = {}
+_CLASSES: dict[str, Callable[..., Any]] = {}
+_TAGS: dict[Any, str] = {}
 _RENAMED: dict[str, Mapping[str, str]] = {}
 
 
@@ -30,7 +30,9 @@ def storable(tag: str, renamed: Mapping[str, str] | None = None) -> Callable[[C]
 
     The tag and the field names are part of the run folder's format. A class whose fields can't be
     saved as they are defines ``stored()``, which returns the fields to build it from.
-    `renamed` gives today's name for each field that an earlier format called otherwise.
+    `renamed` gives today's name for each field that an earlier format called otherwise. Where more
+    than names changed, the earlier tag goes on a function that builds today's class from its
+    fields.
     """
 
     def register(cls: C) -> C:

@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from relval.data import JUMP, Calendar, Prices, forward_filled, plain_time
+from relval.data import JUMP, Calendar, Prices, forward_filled, is_intraday, plain_time
 from relval.engine import Anomaly, SavedModels
 from relval.errors import join_names
 from relval.trading.rebasing import RecentPrices, with_carried_closes, with_earlier_rows
@@ -23,17 +24,23 @@ def price_anomalies(saved: SavedModels, prices: Prices) -> list[Anomaly]:
     first = min(int(np.searchsorted(both.times, saved.last, side="right")), len(both.times) - 1)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-blank columns
         ticks = list(_wild_ticks(old, both, first))
-    return [*_gaps(old, prices, both.times[first]), *_idle_rows(old, prices, both, first), *ticks]
+    idle = [*_idle_rows(old, prices, both, first), *_unfinished_rows(prices)]
+    return [*_gaps(old, prices, both.times[first]), *idle, *ticks]
 
 
 def _gaps(old: RecentPrices, prices: Prices, since: np.ndarray) -> Iterator[Anomaly]:
     times = prices.times[~np.isnan(prices.closes).all(axis=1)]
     past = np.union1d(old.recent_times(), times)
     new = times[times >= since]
-    for days in Calendar.infer(past[past < since]).missing(past[past < since], new):
+    past = past[past < since]
+    recent = Calendar.infer(past, prices.calendar.zone).recent
+    for days in replace(prices.calendar, recent=recent).missing(past, new):
         span = " to ".join(dict.fromkeys(str(plain_time(day)) for day in days[[0, -1]]))
-        count = f"{len(days):,} days" if len(days) > 1 else "a day"
-        after = new[np.searchsorted(new, days[-1])]
+        unit = "bar" if is_intraday(days) else "day"
+        count = f"{len(days):,} {unit}s" if len(days) > 1 else f"a {unit}"
+        after = new[
+            np.searchsorted(new if is_intraday(days) else prices.calendar.dates(new), days[-1])
+        ]
         yield Anomaly(
             after, f"It has no prices for {count} on which the market seems open: {span}."
         )
@@ -54,6 +61,16 @@ def _idle_rows(old: RecentPrices, prices: Prices, both: Prices, first: int) -> I
             yield Anomaly(time, seen)
         elif blank > count / 2 and (blank < count or row == len(closes) - 1):
             yield Anomaly(time, f"{blank:,} of {count:,} closes on {plain_time(time)} are blank.")
+
+
+def _unfinished_rows(prices: Prices) -> Iterator[Anomaly]:
+    """Rows at the end that were dropped as if the market were shut, on a day when it trades."""
+    if prices.shut is None:
+        return
+    later, last = prices.shut[prices.shut > prices.times[-1]], prices.times[-1]
+    if len(later := later[np.is_busday(prices.calendar.dates(later), prices.calendar.week)]):
+        seen = f"The closes on {plain_time(later[-1])} are blank, or nearly all are"
+        yield Anomaly(later[-1], f"{seen}, so the newest are those of {plain_time(last)}.")
 
 
 def _wild_ticks(old: RecentPrices, both: Prices, first: int) -> Iterator[Anomaly]:

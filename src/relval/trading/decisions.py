@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from relval.store import storable
+from relval.trading.execution.price_limits import PriceLimit
 
 
 @storable("orders")
 @dataclass(frozen=True)
 class Orders:
-    """After close `day`, take `book`'s holding of `asset` to `shares` at the next close.
+    """After close `day`, take `book`'s holding of `asset` to `shares` on the next bar.
 
     A book's orders for one day fill together or not at all. An order that can't fill lapses, so a
     model that still wants it sends it again. `reason` is a code of the study's own.
@@ -63,12 +64,12 @@ class Decisions:
     ----------
     days : how many days the step covered. The orders' days count from its first.
     wanted : (assets,) the shares wanted after the last of them.
-    limit : the price limit that the fold's past showed; 0 for none.
+    limit : the price limit that the fold's past showed.
     extra : the study's own, for its report and for ``predict``.
     """
 
     days: int
     orders: Orders
     wanted: np.ndarray
-    limit: float = 0.0
+    limit: PriceLimit = field(default_factory=PriceLimit)
     extra: Mapping[str, Any] = field(default_factory=dict)

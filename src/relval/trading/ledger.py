@@ -1,156 +1,180 @@
 """The one ledger: decisions in, money out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
 
 from relval.data import Prices
-from relval.settings import CostSettings
-from relval.trading import execution
 from relval.trading.decisions import Decisions, Orders
-from relval.trading.marks import Tradability, last_marks, tradability
+from relval.trading.execution import journal, kernel
+from relval.trading.execution.market import PRICED, LastBar, Market, market_of
+from relval.trading.execution.terms import TradingTerms
 
-
-@dataclass(frozen=True, kw_only=True)
-class AccountTerms:
-    """The account's terms. Fees and taxes are shares of the value traded; a tax may vary by day."""
-
-    capital: float
-    fee: float = 0.0
-    borrow_rate: float = 0.0
-    buy_tax: float | np.ndarray = 0.0
-    sell_tax: float | np.ndarray = 0.0
-
-    @classmethod
-    def of(cls, costs: CostSettings, capital: float) -> Self:
-        """The terms that a command's settings give."""
-        return cls(capital=capital, fee=costs.fee_bps / 1e4, borrow_rate=costs.borrow_rate)
+COSTS = {
+    "fees": kernel.FEES,
+    "spread": kernel.SPREAD,
+    "impact": kernel.IMPACT,
+    "borrow": kernel.BORROW,
+    "financing": kernel.FINANCING,
+}
+"""Each kind of cost, and its column in the kernel. Fees include taxes."""
+_OUTCOMES = {
+    "capped_orders": kernel.CAPPED,
+    "blocked_no_price": kernel.NO_PRICE,
+    "blocked_at_limit": kernel.LOCKED,
+    "blocked_not_member": kernel.NOT_MEMBER,
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Ledger:
-    """One model's account. Each array has a row for each day, up to and including any ruin.
+    """One model's account. Each array has a row for each bar, up to and including any ruin.
 
     Attributes
     ----------
-    gross, fees, borrow, traded : money, by day. Fees include taxes.
-    held, marks : (days, assets) net shares after the day's fills, and last traded prices.
-    trips : one row for each round trip: ``book``, ``asset`` and ``shares`` of its first leg,
-        ``opened`` and ``closed`` as days (null while open), ``reason``, and its money.
-    no_price, locked : how many orders lapsed for each cause.
+    gross, traded : money, by bar.
+    costs : money by bar, for each of `COSTS`.
+    held : (bars, assets) net shares after the bar's fills.
+    trips : one row for each round trip: ``book``, the ``asset`` and ``shares`` of its first fill,
+        ``opened`` and ``closed`` as bars (null while open), ``reason``, and its money.
+    unfilled : how many orders were cut short or lapsed, by cause.
     """
 
-    terms: AccountTerms
+    market: Market
+    capital: float
     equity: np.ndarray
     gross: np.ndarray
-    fees: np.ndarray
-    borrow: np.ndarray
+    costs: Mapping[str, np.ndarray]
     traded: np.ndarray
     held: np.ndarray
-    marks: np.ndarray
     trips: pl.DataFrame
-    no_price: int
-    locked: int
+    unfilled: Mapping[str, int]
 
     @property
     def ruined(self) -> bool:
-        """Whether equity ran out, on the last day here."""
+        """Whether equity ran out, on the last bar here."""
         return bool(self.equity[-1] <= 0)
 
     @property
     def opening(self) -> np.ndarray:
-        """Equity at the start of each day."""
-        return np.append(self.terms.capital, self.equity[:-1])
+        """Equity at the start of each bar."""
+        return np.append(self.capital, self.equity[:-1])
+
+    @property
+    def total_costs(self) -> np.ndarray:
+        """Every cost together, by bar."""
+        return np.sum(list(self.costs.values()), axis=0)
 
     @property
     def returns(self) -> np.ndarray:
-        """Daily returns on equity, after costs."""
-        return (self.gross - self.fees - self.borrow) / self.opening
+        """Each bar's return on equity, after costs."""
+        return (self.gross - self.total_costs) / self.opening
 
     @property
-    def values(self) -> np.ndarray:
-        """(days, assets) each holding's worth at the close; negative for a short."""
-        return np.where(self.held != 0, self.held * self.marks, 0.0)
+    def marks(self) -> np.ndarray:
+        """(bars, assets) the last traded prices."""
+        return self.market.marks[1 : len(self.held) + 1]
+
+    @property
+    def halted(self) -> np.ndarray:
+        """(bars, assets) the holdings that had no price."""
+        return (self.market.status[1 : len(self.held) + 1] & PRICED == 0) & (self.held != 0)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(bars, assets) each holding's worth over equity, and 0 while it is halted."""
+        worth = self.held * self.marks * self.market.multiplier / self.opening[:, None]
+        return np.where((self.held != 0) & ~self.halted, worth, 0.0)
 
     @property
     def gains(self) -> np.ndarray:
-        """(days, assets) each holding's gain before costs."""
-        gains = np.zeros(self.held.shape)
-        np.multiply(
-            self.held[:-1], np.diff(self.marks, axis=0), gains[1:], where=self.held[:-1] != 0
-        )
-        return gains
+        """(bars, assets) each holding's gain before costs."""
+        fills, marks = self.market.fills[1 : len(self.held) + 1], self.marks
+        gains = np.where(self.held != 0, self.held * (marks - fills), 0.0)
+        gains[1:] += np.where(self.held[:-1] != 0, self.held[:-1] * (fills[1:] - marks[:-1]), 0.0)
+        return gains * self.market.multiplier
 
 
-def settle(closes: Tradability, orders: Orders, terms: AccountTerms) -> Ledger:
-    """Fill each order at the close after its own, and keep the account.
+def settle(market: Market, orders: Orders, capital: float) -> Ledger:
+    """Fill each order on the bar after its own, and keep the account.
 
-    >>> closes = tradability(np.array([[100.0], [100], [110], [120]]))
+    Examples
+    --------
+    >>> prices = Prices(np.arange(4), ("A",), np.array([[100.0], [100], [110], [120]]))
     >>> buy_then_sell = Orders.from_targets(np.array([[10.0], [0], [0], [0]]))
-    >>> settle(closes, buy_then_sell, AccountTerms(capital=1000, fee=0.001)).equity
+    >>> settle(market_of(prices, TradingTerms(fee=0.001)), buy_then_sell, 1000).equity
     array([1000. ,  999. , 1097.9, 1097.9])
     """
-    length, assets = closes.marks.shape
-    legs, leg_of = _legs(orders, assets)
-    by_day = np.argsort(orders.day.astype(np.int64) * len(legs.book) + leg_of, kind="stable")
-    tickets = execution.SortedOrders(
-        orders.day[by_day].astype(np.int64), leg_of[by_day], orders.shares[by_day]
+    assets = market.marks.shape[1]
+    asset, book, leg_of = _legs(orders, assets)
+    in_order = (orders.day[1:] >= orders.day[:-1]).all()
+    by_bar = slice(None) if in_order else np.argsort(orders.day, kind="stable")
+    columns = (orders.day, leg_of, orders.shares, orders.reason)
+    kinds = (np.int32, np.int32, np.float64, np.int8)
+    arranged = (
+        np.ascontiguousarray(each[by_bar], kind) for each, kind in zip(columns, kinds, strict=True)
     )
-    buy, sell = (np.full(length, terms.fee) + tax for tax in (terms.buy_tax, terms.sell_tax))
-    rates = execution.Rates(buy, sell, float(terms.borrow_rate))
-    book = execution.blank_journal(length, assets, len(by_day))
-    days, trips = execution.execute_orders(closes, tickets, legs, rates, float(terms.capital), book)
-
-    opening, closing = book.trip_orders[:trips].T
-    opener, closer, is_open = by_day[opening], by_day[closing], pl.Series(closing < 0)
-    gross, fees, borrow = book.trip_money[:trips].T
-    table = pl.DataFrame(
-        {
-            "book": orders.book[opener].astype(np.int64),
-            "asset": orders.asset[opener].astype(np.int64),
-            "shares": orders.shares[opener],
-            "opened": orders.day[opener].astype(np.int64) + 1,
-            "closed": pl.Series(orders.day[closer] + 1, dtype=pl.Int64).set(is_open, None),
-            "reason": pl.Series(orders.reason[closer], dtype=pl.Int8).set(is_open, None),
-            "gross": gross,
-            "fees": fees,
-            "borrow": borrow,
-            "net": gross - fees - borrow,
-        }
-    )
+    positions = kernel.Positions.of(asset, np.unique(book, return_inverse=True)[1], assets, capital)
+    posted = journal.post(market, journal.SortedOrders(*arranged), positions)
     return Ledger(
-        terms=terms,
-        equity=book.equity[:days],
-        gross=book.daily[:days, execution.GROSS],
-        fees=book.daily[:days, execution.FEES],
-        borrow=book.daily[:days, execution.BORROW],
-        traded=book.daily[:days, execution.TRADED],
-        held=book.held[:days],
-        marks=closes.marks[:days],
-        trips=table,
-        no_price=int(np.count_nonzero(book.outcome == execution.NO_PRICE)),
-        locked=int(np.count_nonzero(book.outcome == execution.LOCKED)),
+        market=market,
+        capital=float(capital),
+        equity=posted.equity,
+        gross=posted.money[:, kernel.GAIN] + posted.money[:, kernel.LATE_GAIN],
+        costs={name: posted.money[:, column] for name, column in COSTS.items()},
+        traded=posted.money[:, kernel.TRADED],
+        held=posted.held,
+        trips=_trips(posted, asset, book),
+        unfilled={name: int(positions.outcomes[entry]) for name, entry in _OUTCOMES.items()},
     )
 
 
-def settle_steps(
-    prices: Prices, first: int, steps: Sequence[Decisions], terms: AccountTerms
-) -> Ledger:
-    """Settle a model's consecutive steps, the first of which began on day `first` of `prices`."""
-    lengths = np.array([step.days for step in steps])
-    orders = Orders.joined([step.orders for step in steps], lengths.cumsum() - lengths)
-    limits = np.repeat([step.limit for step in steps], lengths)
-    before = last_marks(prices.closes[:first]) if first else None
-    closes = tradability(prices.traded[first : first + len(limits)], limits, before)
-    return settle(closes, orders, terms)
+def settle_models(
+    prices: Prices,
+    first: int,
+    steps: Mapping[str, Sequence[Decisions]],
+    terms: TradingTerms,
+    capital: float,
+) -> dict[str, Ledger]:
+    """Settle each model's consecutive steps, which began on bar `first` of `prices`."""
+    before = LastBar.of(prices.rows(slice(first))) if first else None
+    markets: dict[bytes, Market] = {}
+    ledgers = {}
+    for name, own in steps.items():
+        lengths = np.array([step.days for step in own])
+        limits = np.repeat(np.array([step.limit for step in own], float), lengths, axis=0)
+        if (key := limits.tobytes()) not in markets:
+            markets[key] = market_of(
+                prices.rows(slice(first, first + len(limits))), terms, before, limits
+            )
+        orders = Orders.joined([step.orders for step in own], lengths.cumsum() - lengths)
+        ledgers[name] = settle(markets[key], orders, capital)
+    return ledgers
 
 
-def _legs(orders: Orders, assets: int) -> tuple[execution.Legs, np.ndarray]:
-    """The distinct legs, sorted by book and asset, and each order's leg."""
-    keys = pl.Series(orders.book.astype(np.int64) * assets + orders.asset)
-    distinct = keys.unique().sort().to_numpy()
-    book = np.unique(distinct // assets, return_inverse=True)[1]
-    return execution.Legs(distinct % assets, book), np.searchsorted(distinct, keys.to_numpy())
+def _legs(orders: Orders, assets: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The asset and the book of each distinct leg, sorted by book; and each order's leg."""
+    if np.array_equal(orders.book, orders.asset):
+        return np.arange(assets), np.arange(assets), orders.asset
+    keys, leg_of = np.unique(
+        orders.book.astype(np.int64) * assets + orders.asset, return_inverse=True
+    )
+    return keys % assets, keys // assets, leg_of
+
+
+def _trips(posted: journal.Journal, asset: np.ndarray, book: np.ndarray) -> pl.DataFrame:
+    leg, opened, closed, reason = posted.trips.T
+    money = posted.trip_money
+    columns = {"book": book[leg], "asset": asset[leg], "shares": posted.trip_shares}
+    columns |= {"opened": opened, "closed": closed, "reason": reason}
+    columns["gross"] = money[:, kernel.GAIN] + money[:, kernel.LATE_GAIN]
+    table = pl.DataFrame(columns | {name: money[:, column] for name, column in COSTS.items()})
+    is_closed = pl.col("closed") >= 0
+    return table.with_columns(
+        pl.col("opened").cast(pl.Int64),
+        pl.when(is_closed).then(pl.col("closed").cast(pl.Int64)),
+        pl.when(is_closed).then(pl.col("reason").cast(pl.Int8)),
+        net=pl.col("gross") - pl.sum_horizontal(*COSTS),
+    )

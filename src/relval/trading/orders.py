@@ -9,7 +9,7 @@ import polars as pl
 from relval.data import Prices, read_holdings, read_side_file
 from relval.engine import PredictContext, Prediction
 from relval.errors import join_names
-from relval.trading.marks import last_marks
+from relval.trading.execution.market import last_marks
 
 _MOST_IMBALANCE = 0.125  # of a hedge's gross value; so one leg of two may be a quarter off
 
@@ -52,12 +52,14 @@ def order_sheet(
         sized = [HedgedPosition(legs, shares * scale[legs]) for legs, shares in hedges]
         target, frozen = _whole_hedges(sized, held, worth, unpriced, lot, names, notes)
     else:
+        halted = np.isnan(prices.closes[-2:]).all(axis=0) & ~absent_assets(latest)
+        worth[halted] = 0.0  # the model has unwound their hedges
         target, frozen = _whole_book(exact, held, worth, unpriced, lot, names, notes)
     # Orders are whole lots, but a holding that is to go goes entirely.
     order = np.where(frozen, 0.0, np.where(target == 0, -held, _in_lots(target - held, lot))) + 0.0
     sheet = pl.DataFrame(
         {
-            "date": prices.times[[-1] * len(held)],
+            "date": prices.calendar.stamps(prices.times[[-1] * len(held)]),
             "asset": prices.assets,
             "price": quoted,
             "held": held,
@@ -76,6 +78,11 @@ def order_sheet(
     if not shown.any():
         notes.append("The model wants no holdings: it stays in cash.")
     return Prediction(sheet.filter(shown).with_columns(verdict=pl.lit(latest.verdict)), notes)
+
+
+def absent_assets(latest: PredictContext[Prices, Any]) -> np.ndarray:
+    """Mark the assets that traded on the run's last bar, and that the new data lacks altogether."""
+    return np.isnan(latest.history.closes).all(axis=0) & ~np.isnan(latest.memory.closes[-1])
 
 
 def _holdings(latest: PredictContext[Prices, Any]) -> tuple[dict[str, float], list[str]]:
@@ -130,7 +137,7 @@ def _whole_hedges(
     for legs, shares in hedges:
         label, whole = "/".join(names[legs]), _in_lots(shares, lot)
         if frozen[legs].any():
-            if shares.any() or held[legs].all():
+            if len(legs) > 1 and (shares.any() or held[legs].all()):
                 notes.append(f"A leg of {label} can't be traded, so neither leg is ordered.")
         elif whole.all():
             if _is_lopsided(shares, whole, worth[legs]):

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from relval.data import Prices, forward_filled, plain_time
-from relval.data.prices.carried import without_carried
+from relval.data import Calendar, Prices, forward_filled, plain_time
+from relval.data.prices.carried import MEMORY, without_carried
 from relval.errors import DataError, join_names
 from relval.store import storable
+from relval.trading.liquidity import WINDOW, with_liquidity
 
-RECENT_DAYS = 60
-_SESSIONS = 520
+_RECENT_BARS = MEMORY + WINDOW + 1  # all that bear on the next bar's liquidity
+_FORMAT_1_BARS = 60
+_SESSIONS, _SESSION_DAYS = 520, 30  # the fewest bars and days that show when a market trades
+_ADJUSTED = ("closes", "opens", "highs", "lows")
 _TOLERANCE = 5e-4  # on a day's return, beyond what rounding the closes explains
 
 
@@ -22,8 +26,9 @@ class RecentPrices:
 
     Attributes
     ----------
-    times, closes : its last days, and the last day of each asset that had stopped before them.
-    sessions : the times of its last two years that had a price. Format 1 has none.
+    times, closes, volume, quoted : its last bars, and the last of each asset that had stopped.
+    sessions : its last times that had a price. Format 1 has none.
+    calendar : the bar, the bars in a year, the week and the zone.
     tags : those of its prices, such as the sectors.
     """
 
@@ -32,19 +37,31 @@ class RecentPrices:
     closes: np.ndarray
     sessions: np.ndarray | None = None
     tags: Mapping[str, np.ndarray] = field(default_factory=dict)
+    volume: np.ndarray | None = None
+    quoted: np.ndarray | None = None
+    calendar: tuple[Any, ...] = ()
 
     def recent_times(self) -> np.ndarray:
         """Return the run's last times, with none left out."""
-        return self.times[-RECENT_DAYS:] if self.sessions is None else self.sessions
+        return self.times[-_FORMAT_1_BARS:] if self.sessions is None else self.sessions
 
 
 def remember(prices: Prices) -> RecentPrices:
     """Return what a run keeps of its prices."""
-    days, closes = len(prices.times), prices.traded
-    latest = days - 1 - np.argmax(~np.isnan(closes[::-1]), axis=0)
-    rows = np.union1d(latest, np.arange(max(days - RECENT_DAYS, 0), days))
-    sessions = prices.times[-_SESSIONS:][~np.isnan(closes[-_SESSIONS:]).all(axis=1)]
-    return RecentPrices(prices.assets, prices.times[rows], closes[rows], sessions, prices.tags)
+    bars, calendar = len(prices.times), prices.calendar
+    latest = bars - 1 - np.argmax(~np.isnan(prices.traded[::-1]), axis=0)
+    kept = prices.rows(np.union1d(latest, np.arange(max(bars - _RECENT_BARS, 0), bars)))
+    count = max(_SESSIONS, round(_SESSION_DAYS * calendar.bars_per_year / calendar.days_per_year))
+    return RecentPrices(
+        prices.assets,
+        kept.times,
+        kept.closes,
+        sessions=prices.times[-count:][~np.isnan(prices.closes[-count:]).all(axis=1)],
+        tags=prices.tags,
+        volume=kept.volume,
+        quoted=kept.unadjusted,
+        calendar=(calendar.bar, calendar.bars_per_year, calendar.week, calendar.zone),
+    )
 
 
 def restore(old: RecentPrices, prices: Prices) -> Prices:
@@ -63,14 +80,17 @@ def with_carried_closes(prices: Prices) -> Prices:
 def with_earlier_rows(old: RecentPrices, prices: Prices) -> Prices:
     """Put the run's rows from before the first of `prices` in front of them."""
     earlier = old.times < prices.times[0]
-    blank = np.full((earlier.sum(), len(old.assets)), np.nan)
-    volume, unadjusted = (
-        None if each is None else np.vstack([blank, each])
-        for each in (prices.volume, prices.unadjusted)
+    closes, volume = old.closes[earlier], None
+    if prices.volume is not None:
+        before = np.full(closes.shape, np.nan) if old.volume is None else old.volume[earlier]
+        volume = np.vstack([before, prices.volume])
+    return Prices(
+        np.append(old.times[earlier], prices.times),
+        old.assets,
+        np.vstack([closes, prices.closes]),
+        volume,
+        np.vstack([closes if old.quoted is None else old.quoted[earlier], prices.quoted]),
     )
-    closes = np.vstack([old.closes[earlier], prices.closes])
-    times = np.append(old.times[earlier], prices.times)
-    return Prices(times, old.assets, closes, volume, unadjusted, prices.tags)
 
 
 def align(old: RecentPrices, prices: Prices) -> tuple[Prices, list[str]]:
@@ -90,10 +110,8 @@ def align(old: RecentPrices, prices: Prices) -> tuple[Prices, list[str]]:
             f"The data has none of the run's assets, which are {join_names(old.assets)}."
         )
 
-    def taken(values: np.ndarray) -> np.ndarray:
-        return np.where(columns >= 0, values[:, columns], np.nan)
-
-    closes, names = taken(with_carried_closes(prices).closes), np.array(old.assets)
+    prices, names = _with_columns(with_carried_closes(prices), columns), np.array(old.assets)
+    closes = prices.closes
     times, then, now = np.intersect1d(old.times, prices.times, return_indices=True)
     ratios = old.closes[then] / closes[now]
     _check_returns(ratios, _rounding(old.closes[then]) + _rounding(closes[now]), times, names)
@@ -107,21 +125,36 @@ def align(old: RecentPrices, prices: Prices) -> tuple[Prices, list[str]]:
         "Restated since the run, and rebased": names[np.abs(factor - 1) > 1e-6],
         "Taken as they are, with no date in common to rebase on": names[unscaled],
     }
+    scale = np.nan_to_num(factor, nan=1.0)
+    scaled: dict[str, Any] = {
+        name: each * scale for name, each in prices.arrays().items() if name in _ADJUSTED
+    }
     aligned = replace(
         prices,
         assets=old.assets,
-        closes=closes * np.nan_to_num(factor, nan=1.0),
-        volume=None if prices.volume is None else taken(prices.volume),
-        unadjusted=closes if prices.unadjusted is None else taken(prices.unadjusted),
-        tags={name: tag[columns] for name, tag in prices.tags.items()},
+        unadjusted=prices.quoted,
+        calendar=Calendar(*old.calendar),
+        **scaled,
     )
-    judged = without_carried(
-        with_earlier_rows(old, aligned)
-    )  # a short file needs the run's last days
-    aligned = judged.past(len(judged.times) - len(prices.times), len(judged.times))
+    # A short file needs the run's last bars.
+    judged = with_liquidity(without_carried(with_earlier_rows(old, aligned)))
+    rolling: dict[str, Any] = judged.rows(slice(-len(prices.times), None)).arrays()
+    aligned = replace(aligned, **rolling)
     return aligned, [
         f"{what}: {join_names(which)}." for what, which in changes.items() if len(which)
     ]
+
+
+def _with_columns(prices: Prices, columns: np.ndarray) -> Prices:
+    """Take these columns. An asset whose place is -1 is missing, and counts as a halted member."""
+    taken, present = prices.columns(columns), columns >= 0
+    blanked: dict[str, Any] = {
+        name: np.where(present, values, np.nan)
+        for name, values in taken.arrays().items()
+        if name in (*_ADJUSTED, "unadjusted", "volume", "delisting")
+    }
+    members = None if taken.members is None else taken.members | ~present
+    return replace(taken, members=members, **blanked)
 
 
 def _rounding(closes: np.ndarray) -> np.ndarray:

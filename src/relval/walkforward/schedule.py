@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from relval.data import TRADING_DAYS, Calendar, is_intraday, plain_time
+from relval.data import Calendar, is_intraday, plain_time
 from relval.data.calendar import MONDAY, weekday_number
-from relval.durations import DAY, count_bars, parse_duration
+from relval.durations import DAY, TRADING_DAYS, count_bars, parse_duration
 from relval.errors import DataError, SettingsError
 from relval.store import storable
 

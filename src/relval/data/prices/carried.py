@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from relval.data.history import Prices
-from relval.kernels import kernel
+from relval.kernels import kernel, read_only
 
 MEMORY = 40
 """The rows before a close that bear on whether it was carried."""
@@ -29,16 +29,9 @@ def without_carried(prices: Prices) -> Prices:
     """
     none = np.empty((0, 0))
     volume = none if prices.volume is None else prices.volume
-    stale, carried = _repeats(*(_plain(each) for each in (prices.closes, prices.quoted, volume)))
+    stale, carried = _repeats(*(read_only(each) for each in (prices.closes, prices.quoted, volume)))
     closes = np.where(carried, np.nan, prices.closes) if carried.any() else prices.closes
     return replace(prices, closes=closes, stale=stale)
-
-
-def _plain(values: np.ndarray) -> np.ndarray:
-    """One type of array for the kernel, so that it is compiled once."""
-    view = np.ascontiguousarray(values, float).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

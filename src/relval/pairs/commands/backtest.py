@@ -15,15 +15,17 @@ from relval.pairs.commands.grid import MEASURES, run_grid
 from relval.pairs.commands.one_pair import Pair, check_spread, read_pair
 from relval.pairs.models.hedges import Hedge
 from relval.pairs.models.rule import Thresholds
-from relval.pairs.models.trader import PairTrader
+from relval.pairs.models.trader import PairTrader, open_book, signals_of, trade
 from relval.pairs.settings import BacktestSettings
 from relval.settings import with_settings
 from relval.trading import (
-    AccountTerms,
-    Tradability,
+    LastBar,
+    Market,
+    TradingTerms,
+    market_of,
+    on_calendar,
     recognise_limit,
     settle,
-    tradability,
     trading_results,
 )
 
@@ -39,7 +41,7 @@ def backtest(prices: Source, settings: BacktestSettings) -> Result:
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
 
     Examples
     --------
@@ -65,7 +67,7 @@ def backtest_grid(prices: Source, settings: BacktestSettings, **lists: Any) -> p
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
 
     Examples
     --------
@@ -85,7 +87,8 @@ def backtest_grid(prices: Source, settings: BacktestSettings, **lists: Any) -> p
 
     pair = read_pair(prices, settings)
     pair.provenance.warn()
-    trader, closes = _prepare(pair.prices, settings)
+    settings = on_calendar(settings, pair.prices)
+    trader, market = _prepare(pair.prices, settings)
     tried = {name: values.tolist() for name, values in lists.items()}
     pair.count_trials(
         "pairs backtest", settings.train - 1, {_variant(pair, settings, **tried): math.prod(sizes)}
@@ -97,17 +100,23 @@ def backtest_grid(prices: Source, settings: BacktestSettings, **lists: Any) -> p
             strict=True,
         )
     )
-    table = np.empty((int(np.prod(sizes)), len(_GRID)))
-    for column, name in enumerate(_GRID):
-        table[:, column] = mesh.get(name, getattr(settings, name))
-    measures = dict(
-        zip(MEASURES, run_grid(trader.signals(closes)[0], table, settings.capital), strict=True)
-    )
+    terms = TradingTerms.of(settings)
+    fixed = {name: getattr(settings, name) for name in _GRID}
+    fixed["borrow_rate"] = terms.borrow_rate if pair.prices.borrow_rates is None else np.nan
+    financing = terms.financing_rate
+    if settings.financing_rate is None:
+        financing = mesh.get("borrow_rate", financing)
+    table = np.empty((math.prod(sizes), len(_GRID) + 1))
+    for column, values in enumerate([*(fixed | mesh).values(), financing]):
+        table[:, column] = values
+    signals = signals_of([trader.view(market)], len(market.marks) - 1)
+    found = run_grid(market, signals, open_book([trader], market), table, settings.capital)
+    measures = dict(zip(MEASURES, found, strict=True))
     counts = {name: measures[name].astype(np.int64) for name in ("trades", "wins")}
     return pl.DataFrame(mesh | measures | counts)
 
 
-def _prepare(pair: Prices, settings: BacktestSettings) -> tuple[PairTrader, Tradability]:
+def _prepare(pair: Prices, settings: BacktestSettings) -> tuple[PairTrader, Market]:
     """The fitted pair, and the market from the last training row on."""
     train = settings.train
     if len(pair.times) < train + 2:
@@ -118,9 +127,10 @@ def _prepare(pair: Prices, settings: BacktestSettings) -> tuple[PairTrader, Trad
     filled = forward_filled(pair.closes[:train])
     check_spread(filled, pair.assets)
     hedge = Hedge.start(filled, settings).follow(filled[:-1])[1]
-    limit = recognise_limit(pair.closes[:train], settings.price_limit)
-    closes = tradability(pair.traded[train - 1 :], limit, filled[-2])
-    return PairTrader(a=0, b=1, hedge=hedge, levels=Thresholds.of(settings)), closes
+    limit = recognise_limit(pair.rows(slice(train)), settings.price_limit)
+    before = LastBar.of(pair.rows(slice(train - 1)))
+    market = market_of(pair.rows(slice(train - 1, None)), TradingTerms.of(settings), before, limit)
+    return PairTrader(a=0, b=1, hedge=hedge, levels=Thresholds.of(settings)), market
 
 
 def _variant(pair: Pair, settings: BacktestSettings, **lists: Any) -> str:
@@ -132,10 +142,11 @@ def _variant(pair: Pair, settings: BacktestSettings, **lists: Any) -> str:
 def backtest_pair(picked: Pair, settings: BacktestSettings, *, recorded: bool = True) -> Result:
     """Backtest a pair that has been read. If `recorded`, that counts as a trial on its market."""
     pair, provenance = picked.prices, picked.provenance
-    trader, closes = _prepare(pair, settings)
-    progress, _ = trader.advance(closes, last=len(closes.marks) - 1)
-    ledger = settle(closes, progress.orders, AccountTerms.of(settings, settings.capital))
+    settings = on_calendar(settings, pair)
+    trader, market = _prepare(pair, settings)
     first = settings.train - 1
+    done = trade([trader], market, last=len(pair.times) - first - 1)
+    ledger = settle(market, done.orders, settings.capital)
     times, trials, notes = pair.times[first:], 1, list[str]()
     if recorded:
         trials, notes = picked.count_trials(
@@ -153,10 +164,12 @@ def backtest_pair(picked: Pair, settings: BacktestSettings, *, recorded: bool = 
             "fit": dict(zip(("constant", "hedge", "sd"), trader.hedge.line, strict=True)),
             "trials": trials,
         },
-        **trading_results(pair, first, {"zscore": ledger}, "zscore", trials=trials),
+        **trading_results(
+            pair, first, {"zscore": ledger}, "zscore", TradingTerms.of(settings), trials=trials
+        ),
     )
     trades = plots.named_trades(result.trades, pair.assets)
-    spread = plots.spread_figure(pair.assets, times, progress.series.z, trades, settings)
+    spread = plots.spread_figure(pair.assets, times, done.views[0].series.z, trades, settings)
     result = replace(
         result, figures=[spread, *result.figures], highlights=("net", *result.highlights)
     )

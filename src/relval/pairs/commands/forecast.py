@@ -13,6 +13,7 @@ from relval.pairs.models.hedges import MEMORY, Hedge
 from relval.pairs.settings import ForecastSettings, HedgeSettings
 from relval.report import Figure, ReportTable, charts
 from relval.settings import with_settings
+from relval.trading import on_calendar
 
 
 @with_settings(ForecastSettings)
@@ -24,7 +25,7 @@ def forecast(prices: Source, settings: ForecastSettings) -> Result:
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
 
     Examples
     --------
@@ -49,6 +50,7 @@ def _splits(days: int, horizon: int) -> dict[str, np.ndarray]:
 def forecast_pair(picked: Pair, settings: ForecastSettings, *, recorded: bool = True) -> Result:
     """Study a pair that has been read. If `recorded`, that counts as a trial on its market."""
     pair, provenance = picked.prices, picked.provenance
+    settings = on_calendar(settings, pair)
     days, horizon, times = len(pair.times), settings.horizon, pair.times
     needed = max(5 * (horizon + 3), -(-5 * (MEMORY + horizon + len(forecasters.FEATURES) + 2) // 3))
     if days < needed:

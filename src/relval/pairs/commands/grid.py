@@ -4,83 +4,89 @@ import numpy as np
 
 from relval.evaluation import drawdowns
 from relval.kernels import kernel
-from relval.pairs.models.rule import NONE, PairPosition, PairSignals, Thresholds, decide
-from relval.trading import Tradability, execution
-from relval.trading.execution import (
+from relval.pairs.models.rule import PairBook, PairSignals, trade_pairs
+from relval.trading import Market
+from relval.trading.execution.journal import CLOSED, SortedOrders, post
+from relval.trading.execution.kernel import (
     BORROW,
-    CLOSED,
     FEES,
-    GROSS,
-    Legs,
-    Rates,
-    SortedOrders,
-    execute_orders,
+    FINANCING,
+    GAIN,
+    IMPACT,
+    LATE_GAIN,
+    SPREAD,
+    Positions,
 )
 
-MEASURES = ("trades", "wins", "gross_profit", "fees", "borrow", "net", "max_drawdown")
+MEASURES = (
+    "trades",
+    "wins",
+    "gross_profit",
+    "fees",
+    "borrow",
+    "net",
+    "max_drawdown",
+    "spread",
+    "impact",
+    "financing",
+)
+_COSTS = ((3, FEES), (4, BORROW), (7, SPREAD), (8, IMPACT), (9, FINANCING))  # by measure
 
 
 @kernel
-def run_grid(signals: PairSignals, table: np.ndarray, capital: float) -> np.ndarray:
-    """Backtest each row of `table`: the `Thresholds`, the fee in basis points, the borrow rate.
+def run_grid(
+    market: Market, signals: PairSignals, book: PairBook, table: np.ndarray, capital: float
+) -> np.ndarray:
+    """Backtest each row of `table`, and return (measures, rows). The market's rates are changed.
 
-    Returns (measures, rows).
+    A row has the `Thresholds`, the fee in basis points, and the borrow and financing rates. A
+    borrow rate of NaN leaves the market's own.
     """
-    days = len(signals.z)
-    measures = np.zeros((len(MEASURES), len(table)))
-    closes, legs = (
-        Tradability(signals.marks, signals.access),
-        Legs(np.arange(2), np.zeros(2, np.int64)),
-    )
-    reasons, wanted, fee = np.empty(days, np.int8), np.empty((days, 2)), np.empty(days)
-    day_of, leg_of, shares = (
-        np.empty(2 * days, np.int64),
-        np.arange(2 * days) % 2,
-        np.empty(2 * days),
-    )
-    book = execution.blank_journal(days, 2, 2 * days)
-    previous, orders = Thresholds(np.nan, 0.0, 0, 0.0, 0.0), 0
+    bars, positions = len(book.reasons), book.positions
+    measures, count = np.zeros((len(MEASURES), len(table))), 0
+    bar_of, leg_of = np.empty(2 * bars, np.int32), np.empty(2 * bars, np.int32)
+    shares, reasons = np.empty(2 * bars), np.zeros(2 * bars, np.int8)
     for row in range(len(table)):
-        entry, stop, max_days, gross, rehedge, fee_bps, borrow_rate = table[row]
-        levels = Thresholds(entry, stop, int(max_days), gross, rehedge)
-        if levels != previous:  # costs change no decision
-            decide(
-                signals,
-                levels,
-                PairPosition(0.0, 0.0, 0.0, 0.0, 0, NONE),
-                days - 1,
-                reasons,
-                wanted,
-            )
-            previous, orders = levels, 0
-            for day in range(days):
-                if reasons[day] != NONE:
-                    day_of[orders] = day_of[orders + 1] = day
-                    shares[orders], shares[orders + 1] = wanted[day, 0], wanted[day, 1]
-                    orders += 2
-        fee.fill(fee_bps / 1e4)
-        book.held.fill(0.0)
-        tickets = SortedOrders(day_of[:orders], leg_of[:orders], shares[:orders])
-        lived, trips = execute_orders(
-            closes, tickets, legs, Rates(fee, fee, borrow_rate), capital, book
+        if row == 0 or not np.array_equal(
+            table[row, :5], book.levels[0]
+        ):  # costs change no decision
+            book.levels[0], book.standing[:], count = table[row, :5], 0, 0
+            _empty(positions, np.inf)
+            trade_pairs(market, signals, book, bars - 1)
+            for bar in range(bars):
+                for leg in range(2):
+                    if not np.isnan(book.wanted[bar, leg]):
+                        bar_of[count], leg_of[count], shares[count] = (
+                            bar,
+                            leg,
+                            book.wanted[bar, leg],
+                        )
+                        count += 1
+        market.buy_fee[:] = market.sell_fee[:] = table[row, 5] / 1e4
+        market.financing[:] = table[row, 7]
+        if not np.isnan(table[row, 6]):
+            market.borrow[:] = table[row, 6]
+        _empty(positions, capital)
+        journal = post(
+            market,
+            SortedOrders(bar_of[:count], leg_of[:count], shares[:count], reasons[:count]),
+            positions,
         )
-        for trip in range(trips):
-            gain, fees, borrow = (
-                book.trip_money[trip, GROSS],
-                book.trip_money[trip, FEES],
-                book.trip_money[trip, BORROW],
-            )
-            closed = book.trip_orders[trip, CLOSED] >= 0
-            for place, value in enumerate(
-                (
-                    1.0 if closed else 0.0,
-                    1.0 if closed and gain > fees + borrow else 0.0,
-                    gain,
-                    fees,
-                    borrow,
-                )
-            ):
-                measures[place, row] += value
-        measures[5, row] = book.equity[lived - 1] - capital
-        measures[6, row] = drawdowns(book.equity[:lived], capital).max()
+        for trip, money in enumerate(journal.trip_money):
+            net = money[GAIN] + money[LATE_GAIN]
+            measures[2, row] += net
+            for place, column in _COSTS:
+                measures[place, row] += money[column]
+                net -= money[column]
+            if journal.trips[trip, CLOSED] >= 0:
+                measures[0, row] += 1
+                measures[1, row] += net > 0
+        measures[5, row] = journal.equity[-1] - capital
+        measures[6, row] = drawdowns(journal.equity, capital).max()
     return measures
+
+
+@kernel
+def _empty(positions: Positions, equity: float) -> None:
+    positions.shares[:] = positions.wanted[:] = 0.0
+    positions.equity[0] = equity

@@ -11,8 +11,11 @@ from relval.errors import DataError, join_names, suggest
 from relval.pairs.models.hedges import least_squares
 from relval.pairs.selection.cointegration import COLLINEAR
 from relval.pairs.settings import PairSettings
+from relval.settings import ExecutionSettings
 from relval.store.trials import MarketSeries, Trials, record_trials
-from relval.trading import drop_carried, market_series
+from relval.trading import market_series
+from relval.trading.liquidity import with_liquidity
+from relval.trading.reading import real_trades, with_calendar, with_market_files
 
 _FEWEST_ROWS = 40  # a shorter file is a worked example, whose flat prices say nothing
 
@@ -48,15 +51,12 @@ def read_pair(source: Source, settings: PairSettings) -> Pair:
     names = settings.pair or prices.assets
     for name in set(names) - set(prices.assets):
         raise DataError(f"{provenance.name} has no asset {name!r}. {suggest(name, prices.assets)}")
-    columns = [prices.assets.index(name) for name in names]
-    closes, volume, quoted = (
-        None if each is None else each[:, columns]
-        for each in (prices.closes, prices.volume, prices.unadjusted)
-    )
-    assert closes is not None
-    pair = Prices(prices.times, tuple(names), closes, volume, quoted)
+    pair = prices.columns([prices.assets.index(name) for name in names])
     if len(pair.times) >= _FEWEST_ROWS:
-        pair, provenance = drop_carried(pair, provenance)
+        pair, provenance = real_trades(pair, provenance)
+    pair = with_calendar(pair, settings)
+    if isinstance(settings, ExecutionSettings):
+        pair, provenance = with_market_files(with_liquidity(pair), provenance, settings)
     both = ~np.isnan(pair.closes).any(axis=1)
     if not both.any():
         raise DataError(
@@ -65,7 +65,7 @@ def read_pair(source: Source, settings: PairSettings) -> Pair:
     first = int(both.argmax())
     notes = []
     if gaps := np.count_nonzero(~both[first:]):
-        notes.append(f"On {gaps:,} days a leg has no price; its last one is carried forward.")
+        notes.append(f"On {gaps:,} bars a leg has no price; its last one is carried forward.")
     provenance = provenance.adding({"rows before both assets trade": first}, notes)
     return Pair(pair.past(first, len(both)), provenance, market_series(prices))
 

@@ -34,12 +34,12 @@ def scan(prices: Source, settings: ScanSettings) -> pl.DataFrame:
 
     Parameters
     ----------
-    prices : a file, a folder, or a pandas or polars frame of daily closes.
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
 
     Returns
     -------
     One row for each pair, strongest first: ``a``, ``b`` (a sorts first, and is regressed on b),
-    ``hedge``, ``statistic``, ``lags``, ``p_value``, ``q_value`` and ``half_life`` in days.
+    ``hedge``, ``statistic``, ``lags``, ``p_value``, ``q_value`` and ``half_life`` in bars.
 
     Examples
     --------

@@ -11,34 +11,35 @@ from relval.errors import SettingsError
 from relval.pairs.models import forecasters
 from relval.pairs.models.hedges import MEMORY, Hedge, SpreadSeries
 from relval.pairs.models.rule import Thresholds
-from relval.pairs.models.trader import EntryFilter, PairTrader, TraderOutput
+from relval.pairs.models.trader import EntryFilter, PairTrader, PairView, trade
 from relval.pairs.selection.selector import PairSelection, select_pairs
 from relval.pairs.settings import HedgeSettings, RunSettings, SelectionSettings
 from relval.store import storable
-from relval.trading import Decisions, Orders, last_marks, recognise_limit, tradability
+from relval.trading import Decisions, LastBar, PriceLimit, TradingTerms, market_of, recognise_limit
 from relval.walkforward import once_per_fold
 
 _DELAY = 1  # a label starts at the fill, the close after the signal
 
 
-@storable("pairs.state", renamed={"watches": "traders"})
+@storable("pairs.standing")
 @dataclass(frozen=True)
 class PairsState:
-    """The watches, each asset's last price, and the cutoff of the fit that they came from."""
+    """The pairs, the last bar, and the cutoff of the fit that they came from."""
 
     traders: tuple[PairTrader, ...]
-    marks: np.ndarray
+    last: LastBar
     cutoff: Any
 
 
-@storable("pairs.fit")
+@storable("pairs.fold")
 @dataclass(frozen=True, kw_only=True)
 class PairsFit:
     """One fold's pairs, ready to trade."""
 
     details: PairSelection
     start: PairsState
-    limit: float
+    terms: TradingTerms
+    limit: PriceLimit
 
     takes_blocks = True
 
@@ -49,27 +50,19 @@ class PairsFit:
         its pair is chosen again, the new hedge takes over once it is flat.
         """
         state = self._adopt(state)
-        closes = tradability(now.traded, self.limit, state.marks)
+        done = trade(state.traders, market_of(now, self.terms, state.last, self.limit))
         wanted = np.zeros(len(now.assets))
-        orders, traders, shown = [Orders.none()], [], []
-        free_from: dict[tuple[int, int], int] = {}
-        for trader in state.traders:  # the retired ones come first
-            pair = trader.a, trader.b
-            progress, trader = trader.advance(closes, free_from=free_from.get(pair, 0))
-            free_from[pair] = max(progress.first_flat, free_from.get(pair, 0))
-            orders.append(progress.orders)
-            wanted[list(pair)] += trader.trade.want_a, trader.trade.want_b
-            shown.append(_seen(trader, progress))
-            if trader.busy or not trader.retired:
-                traders.append(trader)
+        for trader in done.traders:
+            wanted[[trader.a, trader.b]] += trader.trade.want_a, trader.trade.want_b
         decisions = Decisions(
             days=len(now.times),
-            orders=Orders.joined(orders, [0] * len(orders)),
+            orders=done.orders,
             wanted=wanted,
             limit=self.limit,
-            extra={"pairs": shown},
+            extra={"pairs": list(map(_seen, done.traders, done.views, done.first_flat))},
         )
-        return decisions, PairsState(tuple(traders), closes.marks[-1].copy(), state.cutoff)
+        kept = tuple(each for each in done.traders if each.busy or not each.retired)
+        return decisions, PairsState(kept, LastBar.of(now, state.last), state.cutoff)
 
     def _adopt(self, state: PairsState | None) -> PairsState:
         if state is None:
@@ -81,7 +74,7 @@ class PairsFit:
             for trader in state.traders
             if trader.busy
         ]
-        return PairsState((*running, *self.start.traders), state.marks, self.start.cutoff)
+        return PairsState((*running, *self.start.traders), state.last, self.start.cutoff)
 
 
 @dataclass(frozen=True)
@@ -96,27 +89,20 @@ class PairsModel:
         settings = self.settings
         choice = select_pairs(past, settings.only(SelectionSettings), seed)
         traders, hedging, levels = [], settings.only(HedgeSettings), Thresholds.of(settings)
+        years = settings.horizon / past.calendar.bars_per_year
         for pick in choice.picks:
             series, hedge = _hedge(past, pick.a, pick.b, hedging)
-            entry_filter = self._entry_filter(series, seed) if self.forecaster else None
+            entry_filter = (
+                EntryFilter(self._forecaster(series, seed), years) if self.forecaster else None
+            )
             traders.append(
                 PairTrader(
                     a=pick.a, b=pick.b, hedge=hedge, levels=levels, entry_filter=entry_filter
                 )
             )
-        marks, limit = _standing(past, settings.price_limit)
-        return PairsFit(
-            details=choice, start=PairsState(tuple(traders), marks, past.times[-1]), limit=limit
-        )
-
-    def _entry_filter(self, series: SpreadSeries, seed: int) -> EntryFilter:
-        settings = self.settings
-        return EntryFilter(
-            self._forecaster(series, seed),
-            settings.horizon,
-            settings.fee_bps / 1e4,
-            settings.borrow_rate,
-        )
+        last, limit = _standing(past, settings.price_limit)
+        start = PairsState(tuple(traders), last, past.times[-1])
+        return PairsFit(details=choice, start=start, terms=TradingTerms.of(settings), limit=limit)
 
     def _forecaster(self, series: SpreadSeries, seed: int) -> forecasters.Forecaster:
         days, horizon = len(series.hedge), self.settings.horizon
@@ -130,7 +116,7 @@ class PairsModel:
         if len(train) <= len(forecasters.FEATURES) + 1 or not len(validation):
             needed = max(4 * (span + 1), 4 * (MEMORY + span + 8) // 3)
             raise SettingsError(
-                f"Forecasts at --horizon {horizon} need {needed} days to fit on, and have {days}. "
+                f"Forecasts at --horizon {horizon} need {needed} bars to fit on, and have {days}. "
                 "Raise --window, lower --horizon, or use --models zscore,ar1."
             )
         if isinstance(self.forecaster, UserModel):
@@ -139,16 +125,16 @@ class PairsModel:
         return forecasters.fit_ridge(x[known], y[known], (penalty,))[0]
 
 
-def _seen(trader: PairTrader, progress: TraderOutput) -> dict[str, Any]:
-    """What the report and the order sheet show of a watch. A retired one ends when it is flat."""
-    days = slice(progress.first_flat + 1 if trader.retired else None)
+def _seen(trader: PairTrader, view: PairView, first_flat: int) -> dict[str, Any]:
+    """What the report and the order sheet show of a pair. A retired one ends when it is flat."""
+    bars = slice(first_flat + 1 if trader.retired else None)
     return {
         "a": trader.a,
         "b": trader.b,
         "trade": trader.trade,
-        "z": progress.series.z[days],
-        "hedge": progress.series.hedge[days],
-        "forecast": progress.forecast,
+        "z": view.series.z[bars],
+        "hedge": view.series.hedge[bars],
+        "forecast": view.forecast,
     }
 
 
@@ -159,5 +145,5 @@ def _hedge(past: Prices, a: int, b: int, hedging: HedgeSettings) -> tuple[Spread
 
 
 @once_per_fold
-def _standing(past: Prices, price_limit: float | None) -> tuple[np.ndarray, float]:
-    return last_marks(past.closes), recognise_limit(past.closes, price_limit)
+def _standing(past: Prices, price_limit: float | None) -> tuple[LastBar, PriceLimit]:
+    return LastBar.of(past), recognise_limit(past, price_limit)

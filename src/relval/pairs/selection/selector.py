@@ -18,6 +18,7 @@ from relval.pairs.selection.window import FormationWindow
 from relval.pairs.settings import SelectionSettings
 from relval.simulation.processes import with_random_signs
 from relval.store import storable
+from relval.trading import is_liquid
 from relval.walkforward import once_per_fold
 
 LEVEL = 0.05
@@ -60,19 +61,15 @@ class PairSelection:
 
 
 def universe(past: Prices, settings: SelectionSettings) -> FormationWindow:
-    """The assets that may be paired: complete, liquid, borrowable, and in a sector if any are."""
-    barred = {}
-    if past.volume is not None:
-        quoted = past.closes if past.unadjusted is None else past.unadjusted
-        traded = np.median(np.nan_to_num(past.volume * quoted), axis=0)
-        barred["too thinly traded"] = (traded < settings.min_traded) & ~np.isnan(past.volume).all(
-            axis=0
-        )
+    """Return the members that may be paired: complete, liquid, borrowable, and in any sector."""
+    barred = {"too thinly traded": ~is_liquid(past, settings.min_traded)}
     if "shortable" in past.tags:
         barred["not shortable"] = ~past.tags["shortable"]
     if "sector" in past.tags:
         barred["in no sector"] = past.tags["sector"] == ""
-    return FormationWindow.of(past.closes, barred)
+    return FormationWindow.of(
+        past.closes, barred, None if past.members is None else past.members[-1]
+    )
 
 
 @once_per_fold

@@ -26,10 +26,16 @@ class FormationWindow:
     left_out: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, closes: np.ndarray, barred: dict[str, np.ndarray] | None = None) -> Self:
-        """Keep the assets that no reason bars; `barred` adds masks to the usual reasons."""
+    def of(
+        cls,
+        closes: np.ndarray,
+        barred: dict[str, np.ndarray] | None = None,
+        members: np.ndarray | None = None,
+    ) -> Self:
+        """Keep the members that no reason bars; `barred` adds masks to the usual reasons."""
         blank = np.isnan(closes)
-        reasons = {
+        reasons = {} if members is None else {"not members": ~members}
+        reasons |= {
             "blank on the window's first row": blank[0],
             f"blank on over {MOST_BLANK:.0%} of the window": blank.mean(axis=0) > MOST_BLANK,
             "constant": (blank | (closes == closes[0])).all(axis=0),

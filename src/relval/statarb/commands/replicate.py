@@ -15,6 +15,7 @@ from relval.evaluation import Verdict
 from relval.report import ReportTable, format_value
 from relval.settings import with_settings
 from relval.statarb import plots
+from relval.statarb.benchmark import index_returns
 from relval.statarb.commands.paper_protocol import (
     SCALINGS,
     TIMINGS,
@@ -22,7 +23,6 @@ from relval.statarb.commands.paper_protocol import (
     PaperMarket,
     PaperProtocol,
 )
-from relval.statarb.markets import index_returns
 from relval.statarb.measures import excess_stats, held_returns, mean_across, twin_correlations
 from relval.statarb.settings import PAPER_RULES, ReplicateSettings
 from relval.statarb.twins.twin import TwinEstimate

@@ -1,157 +1,195 @@
 """From wanted weights to orders, within the account's limits.
 
-Positions are sized on equity and trade from what is really held, so a model follows its own fills.
-It keeps no accounts: the ledger settles the orders, and a test holds the two in agreement.
+Positions are sized on equity, and trade from what is really held.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from relval.data import Prices
-from relval.evaluation import YEAR
 from relval.kernels import kernel
-from relval.statarb.markets import stamp_duty
 from relval.statarb.settings import RunSettings
 from relval.store import storable
-from relval.trading import Decisions, Orders, can_fill, tradability
+from relval.trading import Account, AccountStepper, Market, PriceLimit, TradingTerms
+from relval.trading.execution.kernel import Positions, execute_bar
+from relval.trading.execution.market import DORMANT, FRESH, MEMBER, PRICED, at
 
 _USUAL_CAP, _EQUAL_SHARES = 0.02, 5
 
 
 class DailyState(NamedTuple):
-    """What a rule knows at a close: the day of the block, its (assets,) weights, which assets
-    have a price, and the mean cost of a purchase and a sale."""
+    """What a rule knows at a close. The arrays are (assets,).
+
+    Attributes
+    ----------
+    day : the bar of the block.
+    held, low, high : the weights, and their bounds, which are equal where nothing can be ordered.
+    active : whether the asset has a price and is a member.
+    room : the most that the active assets may add up to, longs and shorts together.
+    cost, borrow : the mean cost of a small purchase and a sale, and a bar's borrow.
+    """
 
     day: int
     held: np.ndarray
-    priced: np.ndarray
-    cost: float
+    low: np.ndarray
+    high: np.ndarray
+    active: np.ndarray
+    room: float
+    cost: np.ndarray
+    borrow: np.ndarray
 
 
 WeightFunction = Callable[[DailyState], np.ndarray]
 """Gives the (assets,) weights wanted, as shares of equity."""
 
 
-@storable("statarb.book")
-@dataclass(frozen=True)
-class Account:
-    """The shares held and wanted, the last traded prices (0 before the first), and equity."""
+class _Limits(NamedTuple):
+    """`Constraints`, for the kernels. `floor` is each asset's lowest weight."""
 
-    held: np.ndarray
-    wanted: np.ndarray
-    marks: np.ndarray
-    equity: float
-
-    @classmethod
-    def empty(cls, marks: np.ndarray, capital: float) -> Self:
-        """All in cash."""
-        return cls(np.zeros(len(marks)), np.zeros(len(marks)), np.nan_to_num(marks), capital)
+    floor: np.ndarray
+    cap: float
+    gross: float
+    long_only: bool
 
 
-@storable("statarb.mandate")
+@storable("statarb.constraints")
 @dataclass(frozen=True, kw_only=True)
 class Constraints:
-    """What the account may hold, and what it pays. `limit` is the daily price limit, or 0."""
+    """What the account may hold, and the market that it trades in."""
 
     long_only: bool
     cap: float
     gross: float
-    lot: float | None
-    limit: float
-    fee: float
-    borrow_rate: float
-    market: str | None
+    limit: PriceLimit
+    terms: TradingTerms
 
     @classmethod
-    def of(cls, settings: RunSettings, targets: int, limit: float) -> Self:
-        """The mandate of a fold that trades so many stocks."""
+    def of(cls, settings: RunSettings, targets: int, limit: PriceLimit) -> Self:
+        """Return the constraints of a fold that trades so many stocks."""
         usual = min(max(_USUAL_CAP, _EQUAL_SHARES / max(targets, 1)), 1.0)
         return cls(
             long_only=settings.long_only,
             cap=settings.max_weight or usual,
             gross=min(settings.leverage, 1.0) if settings.long_only else settings.leverage,
-            lot=settings.lot,
             limit=limit,
-            fee=settings.fee_bps / 1e4,
-            borrow_rate=settings.borrow_rate,
-            market=settings.market,
+            terms=TradingTerms.of(settings),
         )
 
-    def trade(
-        self, account: Account, now: Prices, choose: WeightFunction, shown: Mapping[str, np.ndarray]
-    ) -> tuple[Decisions, Account]:
-        """Go through a block, and return the last book.
+    def open(self, account: Account, now: Prices) -> AccountStepper:
+        """Return the account at the start of a block."""
+        return AccountStepper(account, now, self.terms, self.limit)
 
-        The decisions' extras are `shown`, ``equity``, and ``cuts``: on how many days the mandate
-        cut the weights that were wanted.
+    def trade(self, stepper: AccountStepper, plan: np.ndarray | WeightFunction) -> int:
+        """Go through the block, toward (bars, assets) weights or those that a function chooses.
+
+        Returns on how many bars the constraints cut the weights.
         """
-        closes = tradability(
-            now.traded, self.limit, np.where(account.marks > 0, account.marks, np.nan)
-        )
-        buy, sell = (self.fee + tax for tax in stamp_duty(self.market, now.times))
-        wanted, sent = np.zeros(now.closes.shape), np.zeros(now.closes.shape, bool)
+        market, positions, limits = stepper.market, stepper.positions, self._limits(stepper.now)
+        if not callable(plan):
+            return _follow(market, positions, limits, np.ascontiguousarray(plan), stepper.wanted)
+        costs, borrow = market.cost_rate(), market.by_bar(market.borrow) / self.terms.bars_per_year
         cuts = 0
-        for day, marks in enumerate(np.nan_to_num(closes.marks)):
-            rates = buy[day], sell[day], self.borrow_rate / YEAR
-            access = closes.access[day]
-            held, gain = _close(account.held, account.wanted, account.marks, marks, access, rates)
-            equity = account.equity + gain if account.equity > 0 else 0.0
-            if equity > 0:
-                today = DailyState(
-                    day, held * marks / equity, access > 0, (buy[day] + sell[day]) / 2
-                )
-                asked = np.where(today.priced, choose(today), today.held)
-                weights = self._allowed(asked, today)
-                cuts += bool(np.abs(weights - asked).max() > 1e-9)
-                moves = np.flatnonzero(weights != today.held)
-                wanted[day] = held
-                wanted[day, moves] = self._shares(weights[moves], equity / marks[moves])
-                sent[day] = wanted[day] != held
-            account = Account(held, wanted[day].copy(), marks.copy(), float(equity))
-        days, assets = (index.astype(np.int32) for index in np.nonzero(sent))
-        decisions = Decisions(
-            days=len(wanted),
-            orders=Orders(days, assets, assets, wanted[sent], np.zeros(len(days), np.int8)),
-            wanted=account.wanted,
-            limit=self.limit,
-            extra={**shown, "equity": account.equity, "cuts": cuts},
+        for bar in range(len(costs)):
+            today = DailyState(
+                bar, *_fill(market, bar + 1, positions, limits), costs[bar], borrow[bar]
+            )
+            if positions.equity[0] > 0:
+                cuts += _send(market, bar + 1, positions, limits, plan(today), stepper.wanted[bar])
+        return cuts
+
+    def _limits(self, now: Prices) -> _Limits:
+        may_short = now.tags.get("shortable", np.ones(len(now.assets), bool)) & (not self.long_only)
+        return _Limits(
+            np.where(may_short, -self.cap, 0.0), float(self.cap), float(self.gross), self.long_only
         )
-        return decisions, account
-
-    def _allowed(self, asked: np.ndarray, today: DailyState) -> np.ndarray:
-        """Clip each weight, then scale the whole. A holding with no price stays as it is."""
-        weights = np.clip(asked, 0 if self.long_only else -self.cap, self.cap) * today.priced
-        stuck = today.held * ~today.priced
-        room, gross = max(self.gross - np.abs(stuck).sum(), 0), np.abs(weights).sum()
-        return stuck + (weights * (room / gross) if gross > room * (1 + 1e-9) else weights)
-
-    def _shares(self, weights: np.ndarray, all_in: np.ndarray) -> np.ndarray:
-        """The nearest whole lots that respect the cap. `all_in` is the shares that equity buys."""
-        if self.lot is None:
-            return weights * all_in
-        most = np.floor(self.cap * all_in / self.lot)
-        return np.clip(np.round(weights * all_in / self.lot), -most, most) * self.lot + 0.0
 
 
 @kernel
-def _close(
-    held: np.ndarray,
-    wanted: np.ndarray,
-    before: np.ndarray,
-    marks: np.ndarray,
-    access: np.ndarray,
-    rates: tuple[float, float, float],
-) -> tuple[np.ndarray, float]:
-    """The shares held after a close's fills, and the day's gain after costs."""
-    buy, sell, borrow = rates
-    held, gain = held.copy(), 0.0
-    for i in range(len(held)):
-        gain += held[i] * (marks[i] - before[i]) + borrow * min(held[i], 0.0) * before[i]
-        change = wanted[i] - held[i]
-        if can_fill(access[i], change):
-            gain -= abs(change) * marks[i] * (buy if change > 0 else sell)
-            held[i] = wanted[i]
-    return held, gain
+def _follow(
+    market: Market, positions: Positions, limits: _Limits, weights: np.ndarray, wanted: np.ndarray
+) -> int:
+    cuts = 0
+    for bar in range(len(weights)):
+        _fill(market, bar + 1, positions, limits)
+        if positions.equity[0] > 0:
+            cuts += _send(market, bar + 1, positions, limits, weights[bar], wanted[bar])
+    return cuts
+
+
+@kernel
+def _fill(
+    market: Market, row: int, positions: Positions, limits: _Limits
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    """Execute a bar, and return `_bounds` after it. A ruined account is closed for good."""
+    execute_bar(market, row, positions)
+    if positions.equity[0] <= 0:
+        positions.shares[:] = positions.wanted[:] = positions.equity[:] = 0.0
+    return _bounds(market, row, positions, limits)
+
+
+@kernel
+def _bounds(
+    market: Market, row: int, positions: Positions, limits: _Limits
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    """The held, low, high, active and room of a `DailyState`.
+
+    A halted holding takes no room, unless the account is long-only and would have to borrow.
+    """
+    assets, room = len(positions.shares), limits.gross
+    held, low, high, active = (
+        np.zeros(assets),
+        np.zeros(assets),
+        np.zeros(assets),
+        np.zeros(assets, np.bool_),
+    )
+    for i in range(assets):
+        status = market.status[row, i]
+        if positions.shares[i] != 0:
+            held[i] = positions.shares[i] * market.marks[row, i] / positions.equity[0]
+        active[i] = status & PRICED and status & MEMBER
+        if not status & FRESH:
+            low[i] = high[i] = held[i]
+        elif status & MEMBER:
+            low[i], high[i] = limits.floor[i], limits.cap
+        if limits.long_only and not active[i] and not status & (FRESH | DORMANT):
+            room -= abs(held[i])
+    return held, low, high, active, max(room, 0.0)
+
+
+@kernel
+def _send(
+    market: Market,
+    row: int,
+    positions: Positions,
+    limits: _Limits,
+    asked: np.ndarray,
+    sent: np.ndarray,
+) -> bool:
+    """Clip each weight, scale the whole, and order the nearest whole lots that respect the cap.
+
+    Returns whether that cut any weight.
+    """
+    held, low, high, active, room = _bounds(market, row, positions, limits)
+    weights, gross, was_cut = np.minimum(np.maximum(asked, low), high), 0.0, False
+    for i in range(len(weights)):
+        if low[i] < high[i]:
+            gross += abs(weights[i])
+        elif active[i]:
+            room -= abs(held[i])
+    scale = max(room, 0.0) / gross if gross > max(room, 0.0) * (1 + 1e-9) else 1.0
+    for i in range(len(weights)):
+        if low[i] < high[i]:
+            weights[i] *= scale
+            was_cut |= abs(weights[i] - asked[i]) > 1e-9
+        if weights[i] != held[i]:
+            all_in, lot = positions.equity[0] / market.marks[row, i], at(market.lot, row, i)
+            shares = weights[i] * all_in
+            if lot > 0:
+                most = np.floor(limits.cap * all_in / lot)
+                shares = min(max(np.rint(shares / lot), -most), most) * lot + 0.0
+            if abs(shares - positions.shares[i]) > lot / 2 or shares == 0 != positions.shares[i]:
+                positions.wanted[i] = sent[i] = shares
+    return was_cut

@@ -8,7 +8,7 @@ import numpy as np
 
 from relval.data import Prices
 from relval.engine import UserModel
-from relval.statarb.models.account import Account, Constraints
+from relval.statarb.models.account import Constraints
 from relval.statarb.rules.forecaster import TrainingSpec
 from relval.statarb.rules.learned import LearnedRule
 from relval.statarb.rules.ou import OuRule, eigenportfolios
@@ -17,8 +17,9 @@ from relval.statarb.settings import RunSettings, TwinSettings
 from relval.statarb.twins.fitting import warm_twin
 from relval.statarb.twins.scaling import past_moves
 from relval.statarb.twins.twin import Twin, TwinState
+from relval.statarb.universe import investable
 from relval.store import storable
-from relval.trading import Decisions, recognise_limit
+from relval.trading import Account, Decisions, PriceLimit, recognise_limit
 from relval.walkforward import once_per_fold
 
 
@@ -60,14 +61,16 @@ class StatArbFit:
         state = state or self.start
         estimate, twins = self.twin.step(state.twin, now.closes)
         plan, memory = self.rule.step(
-            state.rule, RuleInputs(now.times, estimate, self.twin, self.constraints)
+            state.rule, RuleInputs(now, estimate, self.twin, self.constraints)
         )
         shown = {
             "twin_return": estimate.twin_returns.astype(np.float32),
             "twin_price": estimate.twin_prices.astype(np.float32),
             "signal": plan.signals.astype(np.float32),
         }
-        decisions, account = self.constraints.trade(state.account, now, plan.choose, shown)
+        stepper = self.constraints.open(state.account, now)
+        cuts = self.constraints.trade(stepper, plan.weights)
+        decisions, account = stepper.finish({**shown, "cuts": cuts})
         return decisions, StatArbState(twins, memory, account)
 
 
@@ -83,7 +86,8 @@ class StatArbModel:
     def fit(self, past: Prices, seed: int) -> StatArbFit:
         """Fit the twins on the window, and the rule on what it needs of the past."""
         settings, days = self.settings, window_of(past, self.settings)
-        twins, limit = settings.only(TwinSettings), price_limit(past, days, settings.price_limit)
+        twins, limit = settings.only(TwinSettings), price_limit(past, days, settings)
+        past = investable(past, days, settings.min_traded)
         twin, warm, state = warm_twin(past, self.twin, days, twins, seed)
         rule: Rule
         memory: Any = None
@@ -103,7 +107,7 @@ class StatArbModel:
             twin=twin,
             rule=rule,
             constraints=Constraints.of(settings, len(twin.targets), limit),
-            start=StatArbState(state, memory, Account.empty(state.marks[-1], settings.capital)),
+            start=StatArbState(state, memory, Account.empty(past, settings.capital)),
             details=FitDetails(self.twin, self.rule, len(twin.universe), twin.targets, taught),
         )
 
@@ -113,7 +117,11 @@ def window_of(past: Prices, settings: RunSettings) -> int:
     return len(past.times) if settings.expanding else min(settings.window, len(past.times))
 
 
+def price_limit(past: Prices, days: int, settings: RunSettings) -> PriceLimit:
+    """Return the price limit that `settings` give, or the one that the last `days` show."""
+    return _price_limit(past, days, settings.price_limit, settings.market == "cn")
+
+
 @once_per_fold
-def price_limit(past: Prices, days: int, given: float | None) -> float:
-    """The `given` price limit, or the one that the last `days` show."""
-    return recognise_limit(past.closes[-days:], given)
+def _price_limit(past: Prices, days: int, given: float | None, china: bool) -> PriceLimit:
+    return recognise_limit(past.rows(slice(-days, None)), given, china=china)

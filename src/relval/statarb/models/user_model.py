@@ -1,4 +1,4 @@
-"""A user's model with ``fit`` and ``step``. It gives weights, and trades under the same mandate."""
+"""A user's model with ``fit`` and ``step``. It gives weights, and trades under the same limits."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +7,12 @@ import numpy as np
 
 from relval.data import Prices, plain_time, simple_returns
 from relval.engine import UserFit, UserModel
-from relval.statarb.models.account import Account, Constraints
+from relval.statarb.models.account import Constraints, DailyState
 from relval.statarb.models.model import FitDetails, price_limit, window_of
 from relval.statarb.settings import RunSettings
-from relval.statarb.universe import choose_targets, require_universe
+from relval.statarb.universe import choose_targets, investable, members_on, require_universe
 from relval.store import storable
-from relval.trading import Decisions, last_marks
+from relval.trading import Account, Decisions
 
 
 @storable("statarb.own_fit", renamed={"mandate": "constraints"})
@@ -27,13 +27,21 @@ class UserWeightsFit:
     only_targets: bool = False
 
     def step(self, state: tuple[Any, Account] | None, now: Prices) -> tuple[Decisions, Any]:
-        """Turn the day's weights into orders."""
+        """Fill the last bar's orders, and turn this bar's weights into new ones."""
         own, account = state or (None, self.start)
-        output, own = self.fitted.step(own, now)
-        weights = self.fitted.by_asset(output, now.assets)
-        if self.only_targets:
-            weights = np.where(np.isin(np.arange(len(weights)), self.details.targets), weights, 0.0)
-        decisions, account = self.constraints.trade(account, now, lambda today: weights, {})
+        stepper = self.constraints.open(account, now)
+
+        def choose(today: DailyState) -> np.ndarray:
+            nonlocal own
+            output, own = self.fitted.step(own, stepper.seen())
+            weights = self.fitted.by_asset(output, now.assets)
+            if self.only_targets:
+                return np.where(
+                    np.isin(np.arange(len(weights)), self.details.targets), weights, 0.0
+                )
+            return weights
+
+        decisions, account = stepper.finish({"cuts": self.constraints.trade(stepper, choose)})
         return decisions, (own, account)
 
 
@@ -48,12 +56,13 @@ class UserWeightsModel:
         """Fit the user's model."""
         settings, days, length = self.settings, window_of(past, self.settings), len(past.times)
         returns = simple_returns(past.closes[-days - 1 :])[-days:]
-        universe = require_universe(returns, plain_time(past.times[-1]))
+        members = members_on(investable(past, days, settings.min_traded), -1)
+        universe = require_universe(returns, plain_time(past.times[-1]), members)
         targets = universe[choose_targets(settings.targets, past.assets, universe)]
         return UserWeightsFit(
             self.user_model.fit(past.past(length - days, length), seed),
-            Constraints.of(settings, len(targets), price_limit(past, days, settings.price_limit)),
-            Account.empty(last_marks(past.closes), settings.capital),
+            Constraints.of(settings, len(targets), price_limit(past, days, settings)),
+            Account.empty(past, settings.capital),
             FitDetails("", "", len(universe), targets, {}),
-            only_targets=bool(settings.targets),
+            only_targets=bool(settings.targets or settings.min_traded),
         )

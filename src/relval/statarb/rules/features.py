@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from relval.data import Prices
 from relval.statarb.filters import no_moves, seasonal, smooth
 from relval.statarb.measures import mean_across
 from relval.statarb.twins.scaling import ScaledReturns, scale_returns
@@ -39,7 +40,7 @@ def residual_moves(
 
 
 def compute_features(
-    memory: FilterState, times: np.ndarray, moves: ScaledReturns, twin_returns: np.ndarray
+    memory: FilterState, bars: Prices, moves: ScaledReturns, twin_returns: np.ndarray
 ) -> tuple[Features, FilterState]:
     """The features at each close of a block, and the memory after it."""
     kept = dict(memory)
@@ -60,11 +61,16 @@ def compute_features(
     residuals, kept["risk"] = residual_moves(moves.returns - twin_returns, memory.get("risk"))
     z = np.where(np.isnan(residuals.scaled), 0.0, residuals.scaled)
     news, size = z - np.clip(z, -_NEWS, _NEWS), _centred(np.abs(residuals.scaled))
-    peers, market = _centred(twin_returns / moves.before), mean_across(moves.scaled)[:, None]
+    of_members = (
+        moves.scaled if bars.members is None else np.where(bars.members, moves.scaled, np.nan)
+    )
+    peers, market = _centred(twin_returns / moves.before), mean_across(of_members)[:, None]
     risk = np.where(np.isnan(twin_returns), np.nan, residuals.after)
     riskiness = np.clip(_centred(np.log(risk)) / 0.4, -4, 4)
     independence = np.clip(_centred(np.log(risk / moves.after)) / 0.2, -4, 4)
-    season, kept["season"] = seasonal(z, _week(times), kept.get("season", _no_seasons(z)))
+    season, kept["season"] = seasonal(
+        z, bars.calendar.week_of_year(bars.times), kept.get("season", _no_seasons(z))
+    )
 
     named = {f"residual_{days}": average("residual", z, days) for days in (2, 5, 15, 40, 120)}
     named |= {f"news_{days}": average("news", news, days) for days in (2, 10, 60)}
@@ -88,14 +94,6 @@ def compute_features(
 def _centred(values: np.ndarray) -> np.ndarray:
     """Less the day's mean; a blank stands at it."""
     return np.where(np.isnan(values), 0.0, values - mean_across(values)[:, None])
-
-
-def _week(times: np.ndarray) -> np.ndarray:
-    """The week of the year. Where times are numbers, a year is 252 of them."""
-    if times.dtype.kind != "M":
-        return (times % 252 * _WEEKS // 252).astype(np.int64)
-    days = (times - times.astype("datetime64[Y]")).astype(np.int64)
-    return np.minimum(days // 7, _WEEKS - 1)
 
 
 def _no_seasons(values: np.ndarray) -> np.ndarray:

@@ -12,16 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from relval.data import Prices
-from relval.evaluation import YEAR
+from relval.durations import TRADING_DAYS
 from relval.statarb.rules.features import FilterState, compute_features, residual_moves
 from relval.statarb.settings import TwinSettings
 from relval.statarb.twins import linear
 from relval.statarb.twins.fitting import linear_twin
 from relval.statarb.twins.scaling import past_moves
 from relval.statarb.twins.twin import twin_returns
-from relval.statarb.universe import FEWEST_STOCKS, eligible
-from relval.trading import tradability
-from relval.trading.marks import CAN_BUY, CAN_SELL
+from relval.statarb.universe import FEWEST_STOCKS, eligible, members_on
+from relval.trading import PriceLimit, TradingTerms, market_of
+from relval.trading.execution.market import CAN_BUY, CAN_SELL, MEMBER
 from relval.walkforward import once_per_fold
 
 _DELAY = 2  # an order fills at the next close, and earns from the day after
@@ -39,7 +39,7 @@ class TrainingSpec(NamedTuple):
     window: int
     memory: int
     horizon: float
-    limit: float
+    limit: PriceLimit
 
 
 class TrainingBatch(NamedTuple):
@@ -104,11 +104,11 @@ def out_of_sample_twin_returns(
     year has twins from the `window` days before it, topped up with later ones where there are few.
     """
     moves, length = past_moves(past), len(past.times)
-    returns, block = np.full(moves.returns.shape, np.nan), min(YEAR, length // 4)
+    returns, block = np.full(moves.returns.shape, np.nan), min(TRADING_DAYS, length // 4)
     for stop in range(length, max(length - days, 0), -block):
         start = max(stop - block, 0)
         rows = np.r_[max(start - window, 0) : start, stop:length][:window]
-        universe = eligible(moves.returns[rows])
+        universe = eligible(moves.returns[rows], members_on(past, start))
         if len(universe) >= FEWEST_STOCKS:
             twin = linear_twin(name, linear.spectrum(moves.scaled[rows][:, universe]), settings)
             returns[start:stop] = twin_returns(twin, universe, moves.rows(start, stop))
@@ -119,16 +119,17 @@ def training_batches(past: Prices, spec: TrainingSpec) -> Iterator[TrainingBatch
     """Replay the past in order. An example counts only if its order could have filled."""
     name = spec.twin if spec.twin == "pca" else "ridge"  # networks learn from their linear path
     twins = out_of_sample_twin_returns(past, name, spec.settings, spec.window, spec.memory)
-    moves, times = past_moves(past).rows(-len(twins)), past.times[-len(twins) :]
+    moves, bars = past_moves(past).rows(-len(twins)), past.rows(slice(-len(twins), None))
     scaled = residual_moves(moves.returns - twins, None)[0].scaled
-    free = tradability(past.traded[-len(twins) :], spec.limit).access == CAN_BUY | CAN_SELL
+    needed = CAN_BUY | CAN_SELL | MEMBER
+    free = market_of(bars, TradingTerms(), limits=spec.limit).status[1:] & needed == needed
     possible = np.isfinite(scaled) & np.roll(free, -1, axis=0)
     reach = _BLOCK + _DELAY + len(_label_weights(spec.horizon))
     memory: FilterState = {}
     for start in range(0, len(twins), _BLOCK):
         rows, update = slice(start, start + _BLOCK), np.nan_to_num(scaled[start : start + reach])
         seen, memory = compute_features(
-            memory, times[rows], moves.rows(start, rows.stop), twins[rows]
+            memory, bars.rows(rows), moves.rows(start, rows.stop), twins[rows]
         )
         labels, first_day = (
             forward_labels(update, spec.horizon)[:_BLOCK],

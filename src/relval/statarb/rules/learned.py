@@ -7,13 +7,12 @@ import numpy as np
 
 from relval.data import Prices
 from relval.engine import UserFit, UserModel
-from relval.evaluation import YEAR
 from relval.statarb.models.account import Constraints, DailyState
 from relval.statarb.rules import forecaster
 from relval.statarb.rules.features import Features, FilterState, compute_features
 from relval.statarb.rules.forecaster import TrainingSpec
 from relval.statarb.rules.portfolio import PortfolioProblem, best_within
-from relval.statarb.rules.sides import RuleInputs, RuleOutput, only_targets
+from relval.statarb.rules.sides import RuleInputs, RuleOutput, tradable
 from relval.statarb.settings import RunSettings
 from relval.statarb.twins.fitting import fold_basis
 from relval.statarb.twins.linear import Spectrum
@@ -71,7 +70,9 @@ class LearnedRule:
             regressor=regressor,
             risks=fit.risks,
             loadings=_loadings(basis)[np.searchsorted(universe, twin.targets)],
-            aversion=max(fit.daily_sharpe(len(twin.targets)), 1e-3) * YEAR**0.5 / settings.risk,
+            aversion=max(fit.daily_sharpe(len(twin.targets)), 1e-3)
+            * past.calendar.bars_per_year**0.5
+            / settings.risk,
             patience=settings.patience,
         )
         return rule, fit.memory
@@ -79,19 +80,18 @@ class LearnedRule:
     def step(self, state: FilterState, block: RuleInputs) -> tuple[RuleOutput, FilterState]:
         """Forecast each day's residual returns from the fill on, and plan the portfolio."""
         moves, targets = block.estimate.moves, block.twin.targets
-        seen, state = compute_features(state, block.times, moves, block.estimate.twin_returns)
+        seen, state = compute_features(state, block.now, moves, block.estimate.twin_returns)
         own, whole = seen.residuals.after, moves.after
-        gains = only_targets(
-            np.where(np.isnan(whole), np.nan, self._forecast(seen) * own), block.twin
-        )
+        gains = np.where(np.isnan(whole) | ~tradable(block), np.nan, self._forecast(seen) * own)
+        sectors = _sector_loadings(block.now, targets)
 
         def choose(today: DailyState) -> np.ndarray:
             day, weights = today.day, np.zeros(len(today.held))
-            known = np.isfinite(gains[day, targets])
+            known = np.isfinite(gains[day, targets]) & today.active[targets]
             if len(stocks := targets[known]):
                 on_market = self.loadings[known] * whole[day, stocks, None]
                 on_features = seen.values[day][:, stocks].T @ self.risks * own[day, stocks, None]
-                risk = own[day, stocks], np.hstack([on_market, on_features])
+                risk = own[day, stocks], np.hstack([on_market, on_features, sectors[known]])
                 weights[stocks] = self._weights(gains[day], *risk, stocks, today, block.constraints)
             return weights
 
@@ -114,21 +114,24 @@ class LearnedRule:
         constraints: Constraints,
     ) -> np.ndarray:
         """The best weights of `stocks`. Long-only, risk is measured from equal weights."""
-        held, priced, gains = today.held[stocks], today.priced[stocks], gains[stocks]
-        elsewhere = np.abs(today.held[~today.priced]).sum() - np.abs(held[~priced]).sum()
-        room = max(constraints.gross - elsewhere, 0)
+        gains, room = gains[stocks], today.room
         net = np.full((len(stocks), 1), _BUDGET_RISK if constraints.long_only else _NET_RISK)
         loadings = np.hstack([loadings, net]) * np.sqrt(self.aversion)
         specific = (own**2 + _FLOOR * np.median(own) ** 2) * self.aversion
         if constraints.long_only:
             neutral = np.full(len(stocks), _INVESTED * room / len(stocks))
             gains = gains + specific * neutral + loadings @ (neutral @ loadings)
-        low = np.where(priced, 0.0 if constraints.long_only else -constraints.cap, held)
-        high = np.where(priced, constraints.cap, held)
-        costs = self.patience * today.cost, constraints.borrow_rate / YEAR
+        held, low, high = today.held[stocks], today.low[stocks], today.high[stocks]
+        costs = self.patience * today.cost[stocks], today.borrow[stocks]
         return best_within(
             PortfolioProblem(gains, specific, loadings, held, low, high, *costs), room
         )
+
+
+def _sector_loadings(now: Prices, targets: np.ndarray) -> np.ndarray:
+    """(targets, sectors): each sector's net exposure is a risk, as the whole book's is."""
+    sectors = now.tags["sector"][targets] if "sector" in now.tags else np.full(len(targets), "")
+    return _NET_RISK * (sectors[:, None] == np.setdiff1d(sectors, [""]))
 
 
 def _loadings(basis: Spectrum) -> np.ndarray:

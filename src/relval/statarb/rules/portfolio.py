@@ -2,7 +2,7 @@
 
 From weights ``v``, with expected gains ``a``, choose ``w`` between `low` and `high` to maximise
 
-    a'w - (sum(d w^2) + |B'w|^2) / 2 - cost sum|w - v| - borrow sum(max(-w, 0)).
+    a'w - (sum(d w^2) + |B'w|^2) / 2 - sum(cost |w - v|) - sum(borrow max(-w, 0)).
 
 Give each factor a price ``p``, and the stocks come apart: each has a closed-form answer to the gain
 ``a - B p``, and stays where it is unless that gain clears the cost. The right prices are those with
@@ -28,8 +28,8 @@ class PortfolioProblem(NamedTuple):
     held: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    cost: float
-    borrow: float
+    cost: np.ndarray
+    borrow: np.ndarray
 
 
 def best_weights(problem: PortfolioProblem) -> np.ndarray:
@@ -37,7 +37,7 @@ def best_weights(problem: PortfolioProblem) -> np.ndarray:
 
     >>> one, no_factors = np.ones(2), np.zeros((2, 1))
     >>> gains, cash = np.array([0.75, 0.1]), np.zeros(2)
-    >>> best_weights(PortfolioProblem(gains, one, no_factors, cash, -one, one, 0.25, 0.0))
+    >>> best_weights(PortfolioProblem(gains, one, no_factors, cash, -one, one, one / 4, cash))
     array([0.5, 0. ])
     """
     loadings = problem.loadings
@@ -93,18 +93,18 @@ def _separately(
     held: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
-    cost: float,
-    borrow: float,
+    cost: np.ndarray,
+    borrow: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     weights, slopes, worth = np.empty(len(gains)), np.zeros(len(gains)), 0.0
     for i in range(len(gains)):
-        buy_up_to = _unhindered(gains[i] - cost, borrow) / specific[i]
-        sell_down_to = _unhindered(gains[i] + cost, borrow) / specific[i]
+        buy_up_to = _unhindered(gains[i] - cost[i], borrow[i]) / specific[i]
+        sell_down_to = _unhindered(gains[i] + cost[i], borrow[i]) / specific[i]
         w = weights[i] = min(max(min(max(held[i], buy_up_to), sell_down_to), low[i]), high[i])
         if low[i] < w < high[i] and w != held[i] and w != 0:
             slopes[i] = 1 / specific[i]
-        worth += gains[i] * w - specific[i] * w**2 / 2 - cost * abs(w - held[i])
-        worth += borrow * min(w, 0.0)
+        worth += gains[i] * w - specific[i] * w**2 / 2 - cost[i] * abs(w - held[i])
+        worth += borrow[i] * min(w, 0.0)
     return weights, slopes, worth
 
 

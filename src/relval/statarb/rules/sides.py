@@ -6,22 +6,26 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from relval.data import Prices
 from relval.statarb.models.account import Constraints, WeightFunction
 from relval.statarb.twins.twin import Twin, TwinEstimate
 from relval.store import storable
 
 
 class RuleOutput(NamedTuple):
-    """A rule's (days, assets) signals, blank where it has none, and its choice for each day."""
+    """A rule's (days, assets) signals, blank where it has none, and its weights.
+
+    Those are (days, assets) too, or a function where they depend on what is held.
+    """
 
     signals: np.ndarray
-    choose: WeightFunction
+    weights: np.ndarray | WeightFunction
 
 
 class RuleInputs(NamedTuple):
     """What a rule is given for a block of days."""
 
-    times: np.ndarray
+    now: Prices
     estimate: TwinEstimate
     twin: Twin
     constraints: Constraints
@@ -57,11 +61,12 @@ def equal_weights(sides: np.ndarray, constraints: Constraints) -> np.ndarray:
     return sides / np.maximum(np.abs(sides).sum(axis=1, keepdims=True), 1)
 
 
-def only_targets(values: np.ndarray, twin: Twin) -> np.ndarray:
-    """Blank the columns that aren't traded."""
-    kept = np.full(values.shape, np.nan)
-    kept[:, twin.targets] = values[:, twin.targets]
-    return kept
+def tradable(block: RuleInputs) -> np.ndarray:
+    """Mark the (days, assets) that may be opened: the targets, while they are members."""
+    targets = np.isin(np.arange(len(block.now.assets)), block.twin.targets)
+    return targets & (
+        np.ones(block.now.closes.shape, bool) if block.now.members is None else block.now.members
+    )
 
 
 @storable("statarb.paper_rule")
@@ -73,6 +78,6 @@ class PaperRule:
 
     def step(self, state: None, block: RuleInputs) -> tuple[RuleOutput, None]:
         """Take each target's side, in equal weights."""
-        signals = only_targets(PAPER_SIGNALS[self.name](block.estimate), block.twin)
+        signals = np.where(tradable(block), PAPER_SIGNALS[self.name](block.estimate), np.nan)
         weights = equal_weights(sides_of(signals), block.constraints)
-        return RuleOutput(signals, lambda today: weights[today.day]), None
+        return RuleOutput(signals, weights), None

@@ -13,7 +13,7 @@ from relval.statarb.twins.linear import LinearTwin, Spectrum
 from relval.statarb.twins.scaling import PRICE_DAYS, PriceScale, past_moves
 from relval.statarb.twins.stacked import fit_stacked
 from relval.statarb.twins.twin import Twin, TwinEstimate, TwinState
-from relval.statarb.universe import choose_targets, require_universe
+from relval.statarb.universe import choose_targets, members_on, require_universe
 from relval.walkforward import once_per_fold
 
 
@@ -21,7 +21,7 @@ from relval.walkforward import once_per_fold
 def fold_basis(past: Prices, days: int) -> tuple[np.ndarray, Spectrum]:
     """The universe of a fold's last `days`, and the spectrum of its scaled returns."""
     moves = past_moves(past).rows(-days)
-    universe = require_universe(moves.returns, plain_time(past.times[-1]))
+    universe = require_universe(moves.returns, plain_time(past.times[-1]), members_on(past, -1))
     return universe, linear.spectrum(moves.scaled[:, universe])
 
 

@@ -1,0 +1,1 @@
+"""What every trading study reports: measures, the verdict, figures and tables."""
