@@ -19,17 +19,17 @@ _SAMPLE, _SKIPPED = 100, 70  # the bars that cvxportfolio simulates, and those b
 
 
 def settling(size: str, folder: Path) -> Case:
-    """Every stock trades on every bar. Our time includes the rolling SD and median of volume."""
+    """Every stock trades on every bar. Each side is handed the SD and the median volume."""
     bars = int(5000 * SCALE[size])
     prices = relval.read_prices(
         stocks.prices(days=bars, assets=500 if bars < 10_000 else 200, ohlcv=True, seed=11)
     )[0]
     shares = np.random.default_rng(0).normal(0, 2e4, prices.closes.shape) / prices.closes
-    shares[:_SKIPPED] = 0
+    shares[:_SKIPPED], liquid = 0, with_liquidity(prices)
     held = np.vstack([0 * shares[:1], shares[:-1]])
 
     def ours(**costs: Any) -> Ledger:
-        market = market_of(with_liquidity(prices), TradingTerms(fee=FEE, spread=SPREAD, **costs))
+        market = market_of(liquid, TradingTerms(fee=FEE, spread=SPREAD, **costs))
         return settle(market, Orders.from_targets(shares), CAPITAL)
 
     def vectorbt() -> np.ndarray:

@@ -40,7 +40,7 @@ def inline_kernel(function: F) -> F:
 
 def lean_kernel(function: F) -> F:
     """Compile a function that allocates nothing, and so need not count references to arrays."""
-    return _compiler(_nrt=False)(function)
+    return _compiler(_nrt=False, forceinline=True)(function)
 
 
 def read_only(values: np.ndarray) -> np.ndarray:

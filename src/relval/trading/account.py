@@ -65,13 +65,11 @@ class AccountStepper:
 
     def finish(self, extra: Mapping[str, Any] | None = None) -> tuple[Decisions, Account]:
         """Return the block's decisions, and the account after it."""
-        sent, positions = ~np.isnan(self.wanted), self.positions
-        bars, assets = (index.astype(np.int32) for index in np.nonzero(sent))
-        orders = Orders(bars, assets, assets, self.wanted[sent], np.zeros(len(bars), np.int8))
+        positions = self.positions
         equity = float(positions.equity[0])
         decisions = Decisions(
-            days=len(sent),
-            orders=orders,
+            days=len(self.wanted),
+            orders=Orders.from_targets(self.wanted),
             wanted=positions.wanted,
             limit=self.limit,
             extra={**(extra or {}), "equity": equity},

@@ -26,23 +26,14 @@ class Orders:
     reason: np.ndarray
 
     @classmethod
-    def from_targets(cls, targets: np.ndarray, was_flat: np.ndarray | None = None) -> Self:
-        """Orders for (days, assets) target shares, each asset in a book of its own.
-
-        `was_flat` marks the assets that surely hold nothing at the start; they need no order until
-        their first target that isn't zero.
-        """
-        needed = np.logical_or.accumulate(targets != 0, axis=0)
-        day, asset = np.nonzero(needed | (True if was_flat is None else ~was_flat))
-        small = asset.astype(np.int32)
-        return cls(
-            day.astype(np.int32), small, small, targets[day, asset], np.zeros(len(day), np.int8)
+    def from_targets(cls, targets: np.ndarray) -> Self:
+        """Return orders for (days, assets) target shares, or NaN for none. Each asset is a book."""
+        sent = ~np.isnan(targets)
+        day, asset = (
+            np.broadcast_to(index, sent.shape)[sent]
+            for index in np.indices(sent.shape, np.int32, sparse=True)
         )
-
-    @classmethod
-    def none(cls) -> Self:
-        """No orders."""
-        return cls.from_targets(np.zeros((0, 0)))
+        return cls(day, asset, asset, targets[sent], np.zeros(len(day), np.int8))
 
     @classmethod
     def joined(cls, parts: Sequence[Self], offsets: Sequence[int] | np.ndarray) -> Self:

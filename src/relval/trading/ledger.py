@@ -1,6 +1,7 @@
 """The one ledger: decisions in, money out."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,8 +38,6 @@ class Ledger:
     gross, traded : money, by bar.
     costs : money by bar, for each of `COSTS`.
     held : (bars, assets) net shares after the bar's fills.
-    trips : one row for each round trip: ``book``, the ``asset`` and ``shares`` of its first fill,
-        ``opened`` and ``closed`` as bars (null while open), ``reason``, and its money.
     unfilled : how many orders were cut short or lapsed, by cause.
     """
 
@@ -49,8 +48,17 @@ class Ledger:
     costs: Mapping[str, np.ndarray]
     traded: np.ndarray
     held: np.ndarray
-    trips: pl.DataFrame
     unfilled: Mapping[str, int]
+    tabulate_trips: Callable[[], pl.DataFrame]
+
+    @functools.cached_property
+    def trips(self) -> pl.DataFrame:
+        """One row for each round trip.
+
+        It has the ``book``, the ``asset`` and ``shares`` of the first fill, ``opened`` and
+        ``closed`` as bars (null while open), the ``reason``, and its money.
+        """
+        return self.tabulate_trips()
 
     @property
     def ruined(self) -> bool:
@@ -126,7 +134,7 @@ def settle(market: Market, orders: Orders, capital: float) -> Ledger:
         costs={name: posted.money[:, column] for name, column in COSTS.items()},
         traded=posted.money[:, kernel.TRADED],
         held=posted.held,
-        trips=_trips(posted, asset, book),
+        tabulate_trips=functools.partial(_trips, posted, asset, book),
         unfilled={name: int(positions.outcomes[entry]) for name, entry in _OUTCOMES.items()},
     )
 

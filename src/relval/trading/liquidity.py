@@ -13,6 +13,7 @@ DORMANT_AFTER = 20
 """The bars without a price after which a holding pays no borrow and needs no financing."""
 _NARROW, _NEAR = 0.05, 0.003  # the limit under special treatment, and how near a move at it comes
 _FEWEST_AT_LIMIT = 3
+_LANES = 32
 
 
 def with_liquidity(prices: Prices) -> Prices:
@@ -31,7 +32,7 @@ def with_liquidity(prices: Prices) -> Prices:
     found = {"dormant": _dormant(closes)}
     if prices.volume is not None:
         value = np.where(np.isnan(prices.traded), 0.0, prices.volume * prices.quoted)
-        found["value_traded"] = np.ascontiguousarray(_rolling_median(read_only(value.T)).T)
+        found["value_traded"] = _rolling_median(read_only(value))
         found["volatility"] = _rolling_volatility(closes)
     if has_chinese_codes(prices.assets):
         found["narrow_limit"] = _has_narrow_limit(closes)
@@ -83,27 +84,34 @@ def _rolling_volatility(closes: np.ndarray) -> np.ndarray:
 
 @kernel
 def _rolling_median(values: np.ndarray) -> np.ndarray:
-    """Along the rows of (assets, bars) values, skipping blanks, by keeping each window sorted."""
-    medians, window = np.full(values.shape, np.nan), np.empty(WINDOW + 1)
-    for asset in range(len(values)):
-        count = 0
-        for bar in range(values.shape[1]):
-            new, hole = values[asset, bar], count
-            old = values[asset, bar - WINDOW] if bar >= WINDOW else np.nan
-            if not np.isnan(old):
-                hole = int(np.searchsorted(window[:count], old))
-                count -= 1
-            while hole < count and not window[hole + 1] >= new:  # a blank moves the hole to the end
-                window[hole] = window[hole + 1]
-                hole += 1
-            if not np.isnan(new):
-                while hole > 0 and window[hole - 1] > new:
-                    window[hole] = window[hole - 1]
-                    hole -= 1
-                window[hole] = new
-                count += 1
-            if count:
-                medians[asset, bar] = (window[count // 2] + window[(count - 1) // 2]) / 2
+    """Down (bars, assets) values, skipping blanks, which sort last as infinities.
+
+    Each window is kept sorted. One pass with no branch takes the oldest value out and puts the
+    newest in, so it runs on several assets at once.
+    """
+    medians = np.empty(values.shape)
+    for first in range(0, values.shape[1], _LANES):
+        lanes = min(_LANES, values.shape[1] - first)
+        window, counts = np.full((WINDOW + 1, _LANES), np.inf), np.zeros(_LANES, np.int64)
+        old, new, below = np.full(_LANES, np.inf), np.full(_LANES, np.inf), np.empty(_LANES)
+        for bar in range(len(values)):
+            for i in range(lanes):
+                newest = values[bar, first + i]
+                oldest = values[bar - WINDOW, first + i] if bar >= WINDOW else np.nan
+                new[i] = np.inf if np.isnan(newest) else newest
+                old[i] = np.inf if np.isnan(oldest) else oldest
+                counts[i] += int(np.isnan(oldest)) - int(np.isnan(newest))
+                below[i] = -np.inf
+            for rank in range(WINDOW):
+                for i in range(_LANES):
+                    here, above = window[rank, i], window[rank + 1, i]
+                    kept = here if here < old[i] else above
+                    lower = kept if kept < new[i] else new[i]
+                    window[rank, i] = lower if lower > below[i] else below[i]
+                    below[i] = kept
+            for i in range(lanes):
+                middle = (window[counts[i] // 2, i] + window[(counts[i] - 1) // 2, i]) / 2
+                medians[bar, first + i] = middle if counts[i] else np.nan
     return medians
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from relval.kernels import inline_kernel, kernel
+from relval.kernels import inline_kernel, lean_kernel
 from relval.pairs.settings import RuleSettings
 from relval.store import storable
 from relval.trading.execution.kernel import Positions, execute_bar
@@ -87,7 +87,7 @@ class PairBook(NamedTuple):
     first_flat: np.ndarray
 
 
-@kernel
+@lean_kernel
 def trade_pairs(market: Market, signals: PairSignals, book: PairBook, last: int) -> None:
     """On each bar, execute the orders that stand, and then decide on each pair.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relval.kernels import inline_kernel, kernel
+from relval.kernels import inline_kernel, kernel, lean_kernel
 from relval.trading.execution.kernel import FEES, LATE_GAIN, TRADED, Positions, execute_bar
 from relval.trading.execution.market import SETTLED, Market
 
@@ -41,26 +41,43 @@ def post(market: Market, orders: SortedOrders, positions: Positions) -> Journal:
     A trip lasts from a book's first fill until it is flat, or until its only leg changes side.
     """
     bars, room = len(market.marks) - 1, len(orders.bar)  # untouched room takes no memory
-    equity, by_bar, held = (
-        np.empty(bars),
-        np.empty((bars, 8)),
-        np.zeros((bars, market.marks.shape[1])),
+    blank = Journal(
+        equity=np.empty(bars),
+        money=np.empty((bars, 8)),
+        held=np.zeros((bars, market.marks.shape[1])),
+        trips=np.empty((room, 4), np.int32),
+        trip_shares=np.empty(room),
+        trip_money=np.empty((room, TRADED)),
     )
-    trips, opening, by_trip = (
-        np.empty((room, 4), np.int32),
-        np.empty(room),
-        np.empty((room, TRADED)),
+    bars, count = _write(
+        market, orders, positions, blank, np.zeros((3, len(positions.shares)), np.int64)
     )
+    equity, by_bar, held, trips, opening, by_trip = blank
+    return Journal(
+        equity[:bars], by_bar[:bars], held[:bars], trips[:count], opening[:count], by_trip[:count]
+    )
+
+
+@lean_kernel
+def _write(
+    market: Market,
+    orders: SortedOrders,
+    positions: Positions,
+    journal: Journal,
+    scratch: np.ndarray,
+) -> tuple[int, int]:
+    """Fill in the journal, and return how many bars and trips it has."""
+    equity, by_bar, held, trips, opening, by_trip = journal
     asset_of, book_of, shares, money = (
         positions.asset,
         positions.book,
         positions.shares,
         positions.money,
     )
-    trip_of, legs_held, reason = np.zeros((3, len(shares)), np.int64)
+    trip_of, legs_held, reason = scratch[0], scratch[1], scratch[2]
     order = count = 0
-    for bar in range(bars):
-        while order < room and orders.bar[order] < bar:
+    for bar in range(len(equity)):
+        while order < len(orders.bar) and orders.bar[order] < bar:
             positions.wanted[orders.leg[order]] = orders.shares[order]
             reason[orders.leg[order]] = orders.reason[order]
             order += 1
@@ -92,13 +109,12 @@ def post(market: Market, orders: SortedOrders, positions: Positions) -> Journal:
                 trips[trip_of[book], CLOSED] = bar
                 trips[trip_of[book], REASON] = SETTLEMENT if settled else reason[leg]
             held[bar, asset_of[leg]] += new
-        equity[bar], by_bar[bar] = positions.equity[0], positions.totals
+        equity[bar] = positions.equity[0]
+        for column in range(by_bar.shape[1]):
+            by_bar[bar, column] = positions.totals[column]
         if equity[bar] <= 0:
-            bars = bar + 1
-            break
-    return Journal(
-        equity[:bars], by_bar[:bars], held[:bars], trips[:count], opening[:count], by_trip[:count]
-    )
+            return bar + 1, count
+    return len(equity), count
 
 
 @inline_kernel
