@@ -14,6 +14,7 @@ nav:
   - Guide:
       - files.md
       - runs.md
+      - market.md
       - leaks.md
       - own-models.md
   - Pairs:

@@ -37,6 +37,12 @@ def test_a_users_model_in_each_study(cli):
             assert f"mine.py:{cli(*words, '--jobs', 1, '--json').json['headline']}" in words
 
 
+def test_the_markets_commands(cli):
+    [commands] = blocks(ROOT / "docs" / "market.md", "sh")
+    simulated, traded = (cli(*shlex.split(line)[1:]) for line in commands.splitlines())
+    assert simulated.status == 0 and "at a capital of 5,000,000" in " ".join(traded.out.split())
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for file, anchor in re.findall(
