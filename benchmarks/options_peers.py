@@ -43,7 +43,7 @@ class QuantLibHeston:
             helper.setPricingEngine(pricer)
             self.helpers.append(helper)
 
-    def calibrate(self) -> "QuantLibHeston":
+    def calibrate(self) -> QuantLibHeston:
         """Least squares on prices, wholly inside QuantLib, with its default tolerances."""
         ql, weights = self.ql, (self.unit**2).tolist()
         end = ql.EndCriteria(500, 50, 1e-8, 1e-8, 1e-8)

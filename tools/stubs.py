@@ -77,17 +77,7 @@ def spelled_type(annotation, imports, local):
     text = repr(annotation)
     if inspect.isclass(annotation) and "[" not in text:
         text = f"{annotation.__module__}.{annotation.__qualname__}".removeprefix("builtins.")
-    return _DOTTED.sub(short, _as_bars(annotation, text))
-
-
-def _as_bars(annotation, text):
-    """Spell a union alike on every version of Python."""
-    if text.startswith(("typing.Union[", "typing.Optional[")):
-        members = [inspect.formatannotation(each) for each in annotation.__args__]
-        text = " | ".join(
-            f"typing.{each}" if each.startswith("Literal") else each for each in members
-        )
-    return text.replace("NoneType", "None")
+    return _DOTTED.sub(short, text)
 
 
 def _definition(function, imports, local):

@@ -4,24 +4,37 @@ Each study is a subpackage whose functions are its commands: `pairs`, `statarb`,
 `auction`. Names are imported on first use.
 """
 
-from relval import lazy
+lazy from relval import auction, options, pairs, statarb
+lazy from relval.api.auditing import audit
+lazy from relval.api.demonstration import demo
+lazy from relval.api.inspection import inspect
+lazy from relval.api.run_folders import load, runs, trials
+lazy from relval.data import read_prices
+lazy from relval.engine import Result, SavedRun
+lazy from relval.errors import RelvalError
+lazy from relval.leaks import LeakReport, find_leaks
+lazy from relval.settings import FileOptions, PredictSettings, QuoteOptions
+lazy from relval.version import __version__
 
-__getattr__, __dir__, __all__ = lazy.exports(
-    __name__,
-    {
-        "pairs": "pairs",
-        "statarb": "statarb",
-        "options": "options",
-        "auction": "auction",
-        "errors": "RelvalError",
-        "version": "__version__",
-        "engine": "Result SavedRun",
-        "data": "read_prices",
-        "leaks": "LeakReport find_leaks",
-        "settings": "FileOptions PredictSettings QuoteOptions",
-        "api.auditing": "audit",
-        "api.demonstration": "demo",
-        "api.inspection": "inspect",
-        "api.run_folders": "load runs trials",
-    },
-)
+__all__ = [
+    "FileOptions",
+    "LeakReport",
+    "PredictSettings",
+    "QuoteOptions",
+    "RelvalError",
+    "Result",
+    "SavedRun",
+    "__version__",
+    "auction",
+    "audit",
+    "demo",
+    "find_leaks",
+    "inspect",
+    "load",
+    "options",
+    "pairs",
+    "read_prices",
+    "runs",
+    "statarb",
+    "trials",
+]

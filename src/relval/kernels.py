@@ -2,15 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def _compiler(**options: Any) -> Callable[[F], F]:
+def _compiler[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """numba caches beside the source or, where that is read-only, in the user's cache folder."""
     jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
 
@@ -23,22 +21,22 @@ def _compiler(**options: Any) -> Callable[[F], F]:
     return compiled
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function with strict floating-point arithmetic."""
     return _compiler()(function)
 
 
-def vector_kernel(function: F) -> F:
+def vector_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function whose sums may be reordered for SIMD. NaN keeps its meaning."""
     return _compiler(fastmath={"reassoc", "contract"})(function)
 
 
-def inline_kernel(function: F) -> F:
+def inline_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a small function into its callers, where a call would cost more than its body."""
     return _compiler(inline="always")(function)
 
 
-def lean_kernel(function: F) -> F:
+def lean_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that allocates nothing, and so need not count references to arrays."""
     return _compiler(_nrt=False, forceinline=True)(function)
 

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-T = TypeVar("T")
 
 Listener = Callable[[str, int, int], None]
 """Called with a task's description, the steps done, and the steps in all."""
@@ -23,7 +20,7 @@ def reporting(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Yield `items`, reporting each one as it is finished."""
     report = _listener.get() or (lambda *_: None)
     report(description, 0, total)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+lazy import pandas
+
 from relval.api.run_folders import load
 from relval.data import Source, read_table
 from relval.engine import audit_run, load_object, user_code_errors
@@ -50,8 +52,6 @@ def audit(
     imported = _imports(Path(str(subject).rpartition(":")[0]))
     only_polars = "polars" in imported and "pandas" not in imported
     if frame == "pandas" or not (frame or only_polars):
-        import pandas
-
         table = pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in table})
 
     def blamed(rows: Any) -> Any:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -11,14 +11,12 @@ from relval.api.studies import study_named
 from relval.errors import StoreError
 from relval.store import finished_runs, read_summary
 from relval.store.trials import trial_record, trials_now
-
-if TYPE_CHECKING:
-    from relval.engine import SavedRun
+lazy from relval.engine import SavedRun, open_run
 
 
 def load(
     folder: str | Path, *, models: Sequence[Any] | str = (), features: str | Path | None = None
-) -> "SavedRun":
+) -> SavedRun:
     """Open a finished run: its tables, figures and verdict, and its models for ``predict``.
 
     A run holds no code, and opening it runs none. Pass your own code again; it must be what the
@@ -38,8 +36,6 @@ def load(
     ...     load(f"{folder}/pairs").headline
     'zscore'
     """
-    from relval.engine import open_run
-
     return open_run(
         study_named(read_summary(Path(folder))["study"]), folder, models, features=features
     )

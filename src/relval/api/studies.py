@@ -1,12 +1,10 @@
 """The one list of studies."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from relval.errors import SettingsError, suggest
-
-if TYPE_CHECKING:
-    from relval.engine import Study
+lazy from relval.engine import Study
 
 STUDIES = {
     "pairs": "Pairs trading: a stock against a partner.",
@@ -16,7 +14,7 @@ STUDIES = {
 }
 
 
-def study_named(name: str) -> "Study[Any, Any]":
+def study_named(name: str) -> Study[Any, Any]:
     """Import a study, and with it the classes of its saved models."""
     if name not in STUDIES:
         raise SettingsError(f"There is no study {name!r}. {suggest(name, STUDIES)}")

@@ -1,21 +1,44 @@
 """The closing auction: a stock against the index, in the last ten minutes of the day."""
 
-from relval import lazy
-
-__getattr__, __dir__, __all__ = lazy.exports(
-    __name__,
-    {
-        "study": "run",
-        "commands.ablate": "ablate",
-        "commands.features": "features",
-        "commands.replay": "replay",
-        "commands.replicate": "replicate",
-        "commands.simulate": "simulate",
-        "commands.weights": "fit_weights weights",
-        "day": "Day",
-        "history": "AuctionData",
-        "live.session": "Live",
-        "settings": "AblateSettings AuctionSimulation FeatureSettings LiveSettings "
-        "ReplaySettings ReplicateSettings RunSettings WeightSettings",
-    },
+lazy from relval.auction.commands.ablate import ablate
+lazy from relval.auction.commands.features import features
+lazy from relval.auction.commands.replay import replay
+lazy from relval.auction.commands.replicate import replicate
+lazy from relval.auction.commands.simulate import simulate
+lazy from relval.auction.commands.weights import fit_weights, weights
+lazy from relval.auction.day import Day
+lazy from relval.auction.history import AuctionData
+lazy from relval.auction.live.session import Live
+lazy from relval.auction.settings import (
+    AblateSettings,
+    AuctionSimulation,
+    FeatureSettings,
+    LiveSettings,
+    ReplaySettings,
+    ReplicateSettings,
+    RunSettings,
+    WeightSettings,
 )
+lazy from relval.auction.study import run
+
+__all__ = [
+    "AblateSettings",
+    "AuctionData",
+    "AuctionSimulation",
+    "Day",
+    "FeatureSettings",
+    "Live",
+    "LiveSettings",
+    "ReplaySettings",
+    "ReplicateSettings",
+    "RunSettings",
+    "WeightSettings",
+    "ablate",
+    "features",
+    "fit_weights",
+    "replay",
+    "replicate",
+    "run",
+    "simulate",
+    "weights",
+]

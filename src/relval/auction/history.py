@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,6 @@ from relval.auction.day import FIELDS, KEYS, TICK_SECONDS, TICKS, ByStock, Day
 from relval.auction.feature_groups.group import FeatureGroup
 from relval.data import Rows
 from relval.errors import DataError
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +147,7 @@ def days_with_targets(days: Iterable[Day]) -> list[Day]:
     return [day for day in days if day.target is not None and not np.isnan(day.target).all()]
 
 
-def evenly_spaced(days: Sequence[T], most: int) -> list[T]:
+def evenly_spaced[T](days: Sequence[T], most: int) -> list[T]:
     """At most so many of the days, evenly spaced, with the last among them."""
     places = np.linspace(len(days) - 1, 0, min(most, len(days))).round().astype(int)
     return [days[place] for place in places[::-1]]

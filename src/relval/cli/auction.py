@@ -1,9 +1,10 @@
 """``relval auction``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import App, Parameter
+lazy import polars as pl
 
 from relval import auction
 from relval.auction.settings import (
@@ -18,9 +19,6 @@ from relval.auction.settings import (
 from relval.cli.flags import Json, TableOutput, with_flags, with_folder
 from relval.cli.output import say, show_result, show_table
 from relval.cli.simulate import Out, Overwrite, write_simulation
-
-if TYPE_CHECKING:
-    import polars as pl
 
 app = App(name="auction", help="The closing auction: a stock against the index.")
 
@@ -61,7 +59,7 @@ def features(
     Example: `relval auction features train.csv --features mine.py --out features.parquet`
     """
 
-    def compute() -> "pl.DataFrame":
+    def compute() -> pl.DataFrame:
         table = auction.features(list(rows), settings)
         hint = "" if output.out or output.json else " Add --out FILE to keep them."
         say(f"{table.width - 3} features for {table.height:,} rows.{hint}", stderr=output.json)
@@ -82,7 +80,7 @@ def weights(
     Example: `relval auction weights train.csv --out weights.csv`
     """
 
-    def compute() -> "pl.DataFrame":
+    def compute() -> pl.DataFrame:
         fit = auction.fit_weights(list(rows), settings)
         table = fit.table()
         say(fit.statement(), stderr=output.json)

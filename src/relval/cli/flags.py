@@ -7,14 +7,12 @@ import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from cyclopts import Group, Parameter, Token
 
 from relval.settings import BARS, Settings, WalkForwardSettings, describe, flag
 from relval.settings.signature import Setting
-
-R = TypeVar("R", bound=WalkForwardSettings)
 
 MAIN, DATA, COSTS, MODEL, MACHINE = (
     Group(name, sort_key=place)
@@ -85,7 +83,7 @@ def with_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
-def with_folder(settings: R, study: str) -> R:
+def with_folder[R: WalkForwardSettings](settings: R, study: str) -> R:
     """Give a run that has no ``--out`` a new folder under ``runs``, so that it isn't lost."""
     if settings.out is not None:
         return settings

@@ -4,22 +4,25 @@ import json as jsonlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.progress import MofNCompleteColumn, Progress, TaskID
+lazy from rich.table import Table
 
 from relval import progress
 from relval.cli.flags import TableOutput
 from relval.errors import ConvergenceWarning, DataWarning
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from relval.engine import Result
-    from relval.report import ReportTable
+lazy from relval.engine import Result
+lazy from relval.report import ReportTable, format_value, json_values, label
+lazy from relval.store import table_output
 
 SHORT = 20
 
 
-def show_result(compute: Callable[[], "Result"], *, json: bool) -> None:
+def show_result(compute: Callable[[], Result], *, json: bool) -> None:
     """Compute a result with progress bars; print its table, its verdict and where its report is."""
     with working():
         result = compute()
@@ -35,12 +38,9 @@ def show_result(compute: Callable[[], "Result"], *, json: bool) -> None:
 
 
 def show_table(
-    compute: Callable[[], "pl.DataFrame"], output: TableOutput, *, most: int = SHORT
+    compute: Callable[[], pl.DataFrame], output: TableOutput, *, most: int = SHORT
 ) -> None:
     """Compute a table; print its first rows or its JSON, and write it if asked."""
-    from relval.report import ReportTable
-    from relval.store import table_output
-
     with table_output(output.out, overwrite=output.overwrite) as write, working():
         frame = compute()
         write(frame)
@@ -54,8 +54,6 @@ def show_table(
 
 def show_values(values: Mapping[str, Any], *, json: bool) -> None:
     """Print named values, one to a line."""
-    from relval.report import format_value, label
-
     if json:
         print_json(values)
         return
@@ -67,17 +65,11 @@ def show_values(values: Mapping[str, Any], *, json: bool) -> None:
 
 def print_json(value: Any) -> None:
     """Print strict JSON."""
-    from relval.report import json_values
-
     print(jsonlib.dumps(json_values(value), indent=2, ensure_ascii=False))
 
 
-def print_view(view: "ReportTable", most: int = SHORT) -> None:
+def print_view(view: ReportTable, most: int = SHORT) -> None:
     """Print a table's first rows. No cell is ever cut short, however narrow the terminal."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
     table = Table(
         title=view.title or None, box=box.SIMPLE_HEAD, title_justify="left", pad_edge=False
     )
@@ -92,8 +84,6 @@ def print_view(view: "ReportTable", most: int = SHORT) -> None:
 
 def say(text: str, style: str = "", *, stderr: bool = False) -> None:
     """Print text as it is, with no markup read into it."""
-    from rich.console import Console
-
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=stderr)
     console.print(text, style=style)
 
@@ -101,9 +91,6 @@ def say(text: str, style: str = "", *, stderr: bool = False) -> None:
 @contextmanager
 def working() -> Iterator[None]:
     """Show progress bars within the block, and its warnings as notes afterwards."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TaskID
-
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bars = Progress(*columns, console=console, transient=console.is_terminal, redirect_stdout=False)

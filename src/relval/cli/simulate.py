@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import App, Parameter
+lazy import polars as pl
 
 from relval.cli.flags import MACHINE, MAIN, TableOutput, with_flags
 from relval.cli.output import show_table
 from relval.simulation.settings import PriceSimulation
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from relval.simulation import stocks
 
 app = App(name="simulate", help="Make data whose truth is known.")
 
@@ -19,7 +18,7 @@ Out = Annotated[Path, Parameter(help="The .csv or .parquet file to write.", grou
 Overwrite = Annotated[bool, Parameter(help="Replace that file if relval wrote it.", group=MACHINE)]
 
 
-def write_simulation(simulate: Callable[[], "pl.DataFrame"], out: Path, overwrite: bool) -> None:
+def write_simulation(simulate: Callable[[], pl.DataFrame], out: Path, overwrite: bool) -> None:
     """Write a simulated table, printing none of it."""
     show_table(simulate, TableOutput(out=out, overwrite=overwrite), most=0)
 
@@ -31,8 +30,6 @@ def prices(*, out: Out, settings: PriceSimulation, overwrite: Overwrite = False)
 
     Example: `relval simulate prices --out prices.csv --days 2000 --half-life 10`
     """
-    from relval.simulation import stocks
-
     write_simulation(lambda: stocks.prices(settings), out, overwrite)
 
 

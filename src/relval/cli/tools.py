@@ -9,6 +9,8 @@ import relval
 from relval.cli.flags import MAIN, MODEL, Json, TableOutput, with_flags
 from relval.cli.output import print_json, print_view, say, show_values, working
 from relval.settings import PredictSettings, QuoteOptions
+lazy from relval.report import ReportTable
+lazy from relval.store import table_output
 
 _RUNS = Path("runs")
 
@@ -60,9 +62,6 @@ def inspect(
 
     Example: `relval inspect closes.csv --kind prices --out clean.parquet`
     """
-    from relval.report import ReportTable
-    from relval.store import table_output
-
     with table_output(output.out, overwrite=output.overwrite) as write, working():
         found = relval.inspect(list(files), options, kind=kind)
         write(found.table)
@@ -90,9 +89,6 @@ def predict(
 
     Example: `relval predict runs/first prices.csv --holdings now.csv --out orders.csv`
     """
-    from relval.report import ReportTable
-    from relval.store import table_output
-
     with table_output(output.out, overwrite=output.overwrite) as write, working():
         saved = relval.load(run, models=models, features=features)
         prediction = saved.prediction(data, options)
@@ -128,8 +124,6 @@ def audit(
 
     Example: `relval audit features.py:build prices.csv --time date`
     """
-    from relval.report import ReportTable
-
     with working():
         found = relval.audit(
             subject, data, time=time, frame=frame, cuts=cuts, models=models, features=features
@@ -155,8 +149,6 @@ def runs(
 
     Example: `relval runs runs`
     """
-    from relval.report import ReportTable
-
     table = relval.runs(folder) if folder != _RUNS or folder.exists() else None
     if json:
         print_json([] if table is None else table.to_dicts())

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+lazy import exchange_calendars
 
 from relval.durations import DAY, TRADING_DAYS, YEAR_SECONDS, spell_duration
 
@@ -258,8 +259,6 @@ def _exchange_sessions(recent: bytes, until: np.datetime64) -> np.ndarray | None
     shut = ~np.isin(weekdays, past)
     if shut.sum() < _FEWEST_HOLIDAYS:
         return None
-    import exchange_calendars
-
     for name in _EXCHANGES:
         try:
             calendar = exchange_calendars.get_calendar(name, start=str(past[0]), end=str(until))

@@ -43,7 +43,7 @@ class Provenance:
         counts = {reason: int(count) for reason, count in (dropped or {}).items() if count}
         return replace(self, dropped={**self.dropped, **counts}, notes=(*self.notes, *notes))
 
-    def with_side_file(self, setting: str, side: "Provenance") -> Self:
+    def with_side_file(self, setting: str, side: Provenance) -> Self:
         """Return this account with that of a side file."""
         known = {"name": side.name, "path": side.path, "fingerprint": side.fingerprint}
         notes = [f"In the {setting} file: {remark}" for remark in side.remarks()]

@@ -97,7 +97,7 @@ class _Audit:
     stored: Mapping[DecisionTable, pl.DataFrame]
 
     @classmethod
-    def of(cls, run: SavedRun, data: Source) -> "_Audit":
+    def of(cls, run: SavedRun, data: Source) -> _Audit:
         files, known = listed_files(run.folder), run.summary()["data"]
         stored = {
             each: run.table(each.name)

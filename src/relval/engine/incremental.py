@@ -75,7 +75,7 @@ def update_models(
     is_prepared = all(each.upcoming for each in model_states.values())
     due = folds if opens and not is_prepared else folds[1:]
 
-    def fits() -> Generator[dict[str, Fitted], None, None]:
+    def fits() -> Generator[dict[str, Fitted]]:
         """The saved fits, for as long as they serve or nothing replaces them; then new ones."""
         yield from itertools.repeat(standing, len(folds) - len(due) if refit_plan else len(folds))
         if refit_plan:

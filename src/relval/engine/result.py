@@ -5,9 +5,10 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import polars as pl
+lazy import pandas
 
 from relval.data import Provenance, tracking_inputs
 from relval.errors import SettingsError, suggest
@@ -16,8 +17,6 @@ from relval.report import Figure, ReportTable, format_value, json_values, label,
 from relval.settings import OutputSettings, Settings, WalkForwardSettings
 from relval.store import FORMAT, Workspace, workspace, write_model, write_summary
 from relval.version import __version__
-
-R = TypeVar("R", bound="Result")
 
 MODEL = "model.json"
 REPORT = "report.html"
@@ -120,8 +119,6 @@ class Result:
         >>> pairs.backtest(stocks.prices(assets=2)).net_returns().index[0]
         Timestamp('2015-12-18 00:00:00')
         """
-        import pandas
-
         model = model or self.headline
         if model not in self.models:
             raise SettingsError(f"There is no model {model!r}. {suggest(model, self.models)}")
@@ -224,7 +221,9 @@ def _caption(columns: Sequence[str]) -> str:
     return "A small p means a real difference."
 
 
-def compute_and_save(destination: OutputSettings, compute: Callable[[Workspace | None], R]) -> R:
+def compute_and_save[R: "Result"](
+    destination: OutputSettings, compute: Callable[[Workspace | None], R]
+) -> R:
     """Compute a result, and save it if asked. The folder is claimed before the work begins."""
     with tracking_inputs() as inputs:
         if destination.out is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,12 +16,9 @@ from relval.settings import PredictSettings, WalkForwardSettings
 from relval.store.trials import MarketSeries
 from relval.walkforward import Backend, Fitted, Fold, Model, ModelOutputs, Schedule
 
-H = TypeVar("H", bound=History)
-S = TypeVar("S", bound=WalkForwardSettings)
-
 
 @dataclass(frozen=True, kw_only=True)
-class WalkForwardOutput(Generic[H, S]):
+class WalkForwardOutput[H: History, S: WalkForwardSettings]:
     """A finished walk, ready to be assessed. `history` ends on the last time scored."""
 
     study: str
@@ -55,7 +52,7 @@ class WalkForwardOutput(Generic[H, S]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictContext(Generic[H, S]):
+class PredictContext[H: History, S: WalkForwardSettings]:
     """A saved model, stepped through whatever is new in the data given to ``predict``.
 
     Attributes
@@ -110,12 +107,12 @@ def _nothing(history: Any) -> None:
     return None
 
 
-def _as_given(memory: Any, history: H) -> tuple[H, list[str]]:
+def _as_given[H: History](memory: Any, history: H) -> tuple[H, list[str]]:
     return history, []
 
 
 @dataclass(frozen=True, kw_only=True)
-class Study(Generic[H, S]):
+class Study[H: History, S: WalkForwardSettings]:
     """A study, as the functions that the core calls.
 
     Attributes

@@ -55,7 +55,7 @@ def code_hash(code: Any) -> str:
         kind = code if inspect.isclass(code) or inspect.isfunction(code) else type(code)
         try:
             text = inspect.getsource(kind).encode()
-        except (OSError, TypeError):
+        except OSError, TypeError:
             text = kind.__qualname__.encode()
     return hashlib.sha256(text).hexdigest()[:16]
 

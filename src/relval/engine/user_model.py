@@ -15,7 +15,7 @@ from relval.errors import ModelError, join_names
 from relval.identity import parameters_hash
 from relval.store import NotStorable, storable
 
-_passed: ContextVar[Mapping[str, "UserModel"]] = ContextVar("passed")
+_passed: ContextVar[Mapping[str, UserModel]] = ContextVar("passed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +62,14 @@ class UserModel:
         """``"regressor"``, or ``"stepper"`` for a model with ``fit`` and ``step``."""
         return "regressor" if self.is_regressor else "stepper"
 
-    def fit(self, past: Any, seed: int) -> "UserFit":
+    def fit(self, past: Any, seed: int) -> UserFit:
         """Fit a model that has the loop's calls."""
         with user_code_errors(f"{self.name}.fit"):
             model = copy.deepcopy(self.model)
             fitted = model.fit(past, seed)
         return UserFit(self.name, model if fitted is None else fitted)
 
-    def regress(self, features: np.ndarray, labels: np.ndarray, seed: int) -> "UserFit":
+    def regress(self, features: np.ndarray, labels: np.ndarray, seed: int) -> UserFit:
         """Fit a regressor. Each ``random_state`` that it leaves open gets the fold's seed."""
         with user_code_errors(f"{self.name}.fit"):
             model = copy.deepcopy(self.model)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from scipy.special import stdtr
 
 from relval.evaluation.bootstrap import resampled_means
 
@@ -108,8 +109,6 @@ def _differences(loss: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _mean_test(values: np.ndarray, horizon: int) -> Difference:
-    from scipy.special import stdtr
-
     days, mean = len(values), float(values.mean()) if len(values) else math.nan
     if days <= max(horizon, 2) or np.ptp(values) <= 1e-12 * abs(mean):
         return Difference(mean)

@@ -17,7 +17,7 @@ class Verdict:
     text: str
     finding: Literal["edge", "none", "worse"] = "none"
 
-    def adding(self, sentence: str) -> "Verdict":
+    def adding(self, sentence: str) -> Verdict:
         """The same finding, with a caveat."""
         return Verdict(f"{self.text} {sentence}", self.finding)
 

@@ -1,21 +1,40 @@
 """Option pricing: a pricing model fused with a network."""
 
-from relval import lazy
-
-__getattr__, __dir__, __all__ = lazy.exports(
-    __name__,
-    {
-        "study": "run",
-        "commands.calibrate": "calibrate",
-        "commands.price": "price",
-        "commands.replicate": "replicate",
-        "commands.screen": "screen",
-        "commands.simulate": "simulate",
-        "learning.estimator": "Fusion",
-        "pricing.black": "black_scholes greeks",
-        "pricing.heston": "heston_price",
-        "pricing.implied": "implied_vol",
-        "settings": "CalibrateSettings ChainSimulation PriceSettings "
-        "ReplicateSettings RunSettings ScreenSettings",
-    },
+lazy from relval.options.commands.calibrate import calibrate
+lazy from relval.options.commands.price import price
+lazy from relval.options.commands.replicate import replicate
+lazy from relval.options.commands.screen import screen
+lazy from relval.options.commands.simulate import simulate
+lazy from relval.options.learning.estimator import Fusion
+lazy from relval.options.pricing.black import black_scholes, greeks
+lazy from relval.options.pricing.heston import heston_price
+lazy from relval.options.pricing.implied import implied_vol
+lazy from relval.options.settings import (
+    CalibrateSettings,
+    ChainSimulation,
+    PriceSettings,
+    ReplicateSettings,
+    RunSettings,
+    ScreenSettings,
 )
+lazy from relval.options.study import run
+
+__all__ = [
+    "CalibrateSettings",
+    "ChainSimulation",
+    "Fusion",
+    "PriceSettings",
+    "ReplicateSettings",
+    "RunSettings",
+    "ScreenSettings",
+    "black_scholes",
+    "calibrate",
+    "greeks",
+    "heston_price",
+    "implied_vol",
+    "price",
+    "replicate",
+    "run",
+    "screen",
+    "simulate",
+]

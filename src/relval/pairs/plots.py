@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+lazy from scipy.cluster.hierarchy import dendrogram, leaves_list
 
 from relval.pairs.models.rule import REASONS
 from relval.pairs.selection.clusters import Structure
@@ -72,8 +73,6 @@ def spread_figure(
 
 def structure_figures(structure: Structure, cut: float | None, where: str) -> list[Figure]:
     """The correlation heatmap, the dendrogram, and PCA's shares and weights."""
-    from scipy.cluster.hierarchy import leaves_list
-
     names, order = np.array(structure.assets), leaves_list(structure.merges)
     shown = order[np.unique(np.linspace(0, len(order) - 1, MOST_SHOWN).round().astype(int))]
     some = (
@@ -112,8 +111,6 @@ def structure_figures(structure: Structure, cut: float | None, where: str) -> li
 
 
 def _dendrogram(structure: Structure, cut: float | None, where: str) -> Figure:
-    from scipy.cluster.hierarchy import dendrogram
-
     drawn = dendrogram(
         structure.merges, MOST_SHOWN, "lastp", labels=list(structure.assets), no_plot=True
     )

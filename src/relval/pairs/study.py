@@ -79,7 +79,9 @@ def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
         legs, shares = [seen["a"], seen["b"]], [trade.want_a, trade.want_b]
         parts = 2 if trade.is_unwinding and not absent[legs].any() else 1
         hedges += map(
-            trading.HedgedPosition, *(np.split(np.array(each), parts) for each in (legs, shares))
+            trading.HedgedPosition,
+            *(np.split(np.array(each), parts) for each in (legs, shares)),
+            strict=True,
         )
         if trade.held_a or trade.held_b or trade.order != NONE:
             pair, z, reason = (

@@ -5,6 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy import jinja2
+lazy import plotly.graph_objects
+lazy from plotly.offline import get_plotlyjs
 
 from relval.report.charts import PALETTE, Figure, jsonable
 from relval.report.tables import ReportTable, format_value, label
@@ -31,9 +34,6 @@ def render(
     views: Sequence[ReportTable],
 ) -> str:
     """The page for a result's summary: the verdict, then pictures, then tables."""
-    import jinja2
-    from plotly.offline import get_plotlyjs
-
     loader = jinja2.PackageLoader("relval.report", "templates")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     pages.globals.update(label=label, format_value=format_value)
@@ -51,8 +51,6 @@ def render(
 
 def to_plotly(figure: Figure) -> Any:
     """Return a figure as a ``plotly.graph_objects.Figure``, with its title."""
-    import plotly.graph_objects
-
     title = {
         "title": {"text": figure.title, "x": 0, "y": 0.98},
         "margin": {"t": 60},

@@ -20,7 +20,6 @@ from typing import (
     Literal,
     Protocol,
     Self,
-    TypeVar,
     Union,
     get_args,
     get_origin,
@@ -81,9 +80,6 @@ class Table(Protocol):
     def __len__(self) -> int: ...
 
 
-S = TypeVar("S", bound="Settings")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The base of all settings. Values are converted and checked on creation."""
@@ -110,7 +106,7 @@ class Settings:
             raise SettingsError(f"Give {' and '.join(map(flag, sorted(missing)))}.")
         return cls(**changes) if settings is None else replace(settings, **changes)
 
-    def only(self, part: type[S]) -> S:
+    def only[S: Settings](self, part: type[S]) -> S:
         """Return just the settings of one base class."""
         return part(**{name: getattr(self, name) for name in _hints(part)})
 
@@ -157,7 +153,7 @@ def _plain(value: Any) -> Any:
 def _convert(name: str, hint: Any, value: Any) -> Any:
     try:
         return _as(hint, value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise SettingsError(f"{flag(name)} must be {_describe(hint)}, not {value!r}.") from None
 
 
@@ -174,7 +170,7 @@ def _as(hint: Any, value: Any) -> Any:
         for member in args[:-1]:
             try:
                 return _as(member, value)
-            except (TypeError, ValueError, OverflowError):
+            except TypeError, ValueError, OverflowError:
                 continue
         return _as(args[-1], value)
     if origin is Annotated:

@@ -73,7 +73,7 @@ class FileOptions(Settings):
         """Return the reading settings that hold for this file alone, and not for a newer one."""
         return set()
 
-    def of_side_file(self, name: str) -> "FileOptions":
+    def of_side_file(self, name: str) -> FileOptions:
         """Return the options that ``--file-option`` gives one side file."""
         options: dict[str, Any] = {"column": []}
         for key, _, value in (each.partition("=") for each in self.file_option):

@@ -12,7 +12,7 @@ import types
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from relval.settings.base import (
     BARS,
@@ -25,7 +25,6 @@ from relval.settings.base import (
     field_hints,
 )
 
-R = TypeVar("R")
 _SECTIONS = ("Returns", "Notes", "Examples")
 
 
@@ -63,7 +62,7 @@ def describe(settings: type[Settings]) -> list[Setting]:
     ]
 
 
-def with_settings(
+def with_settings[R](
     settings: type[Settings], *, lists: Sequence[str] = ()
 ) -> Callable[[Callable[..., R]], Callable[..., R]]:
     """Give a function that takes ``settings`` each of those settings as a keyword.

@@ -1,11 +1,6 @@
 """Simulated stock prices whose structure is known."""
 
-from relval import lazy
+lazy from relval.simulation.settings import PriceSimulation
+lazy from relval.simulation.stock_market import prices
 
-__getattr__, __dir__, __all__ = lazy.exports(
-    __name__,
-    {
-        "stock_market": "prices",
-        "settings": "PriceSimulation",
-    },
-)
+__all__ = ["PriceSimulation", "prices"]

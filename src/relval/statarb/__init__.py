@@ -1,12 +1,7 @@
 """Stat-arb: a stock against a twin built from the whole market."""
 
-from relval import lazy
+lazy from relval.statarb.commands.replicate import replicate
+lazy from relval.statarb.settings import ReplicateSettings, RunSettings
+lazy from relval.statarb.study import run
 
-__getattr__, __dir__, __all__ = lazy.exports(
-    __name__,
-    {
-        "study": "run",
-        "commands.replicate": "replicate",
-        "settings": "ReplicateSettings RunSettings",
-    },
-)
+__all__ = ["ReplicateSettings", "RunSettings", "replicate", "run"]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+lazy from scipy.special import betainc
 
 from relval.data import forward_filled, simple_returns
 from relval.evaluation import sharpe
@@ -41,8 +42,6 @@ def pearson(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     The correlation is blank with fewer than three rows, or where either side is constant. SciPy's
     ``pearsonr`` takes no blanks, and would need a call for each column.
     """
-    from scipy.special import betainc
-
     known = np.isfinite(x) & np.isfinite(y)
     days = known.sum(axis=0)
     x, y = (np.where(known, each, 0.0).astype(float) for each in (x, y))

@@ -7,13 +7,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from relval.errors import StoreError
-
-C = TypeVar("C", bound=Callable[..., Any])
 
 _PLAIN, _ARRAYS = frozenset({str, int, bool, type(None)}), (np.ndarray, np.generic)
 _CLASSES: dict[str, Callable[..., Any]] = {}
@@ -25,7 +23,9 @@ class NotStorable(StoreError):
     """A model holds something that is neither JSON nor an array."""
 
 
-def storable(tag: str, renamed: Mapping[str, str] | None = None) -> Callable[[C], C]:
+def storable[C: Callable[..., Any]](
+    tag: str, renamed: Mapping[str, str] | None = None
+) -> Callable[[C], C]:
     """Let a dataclass or named tuple be saved, under a tag that outlives its Python name.
 
     The tag and the field names are part of the run folder's format. A class whose fields can't be

@@ -29,10 +29,7 @@ class Orders:
     def from_targets(cls, targets: np.ndarray) -> Self:
         """Return orders for (days, assets) target shares, or NaN for none. Each asset is a book."""
         sent = ~np.isnan(targets)
-        day, asset = (
-            np.broadcast_to(index, sent.shape)[sent]
-            for index in np.indices(sent.shape, np.int32, sparse=True)
-        )
+        day, asset = np.nonzero(sent)
         return cls(day, asset, asset, targets[sent], np.zeros(len(day), np.int8))
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from relval.errors import DataError, join_names
 from relval.settings import BORROW_RATE, CalendarSettings, ExecutionSettings, FileOptions
 from relval.store.trials import MarketSeries
 from relval.trading.liquidity import with_liquidity
-
-S = TypeVar("S", bound=CalendarSettings)
 
 
 def read_market(source: Source, settings: ExecutionSettings) -> tuple[Prices, Provenance]:
@@ -121,7 +119,7 @@ def with_tags(
     return prices, provenance
 
 
-def on_calendar(settings: S, prices: Prices) -> S:
+def on_calendar[S: CalendarSettings](settings: S, prices: Prices) -> S:
     """Return `settings` with their durations, and their defaults, in the bars of these prices."""
     return settings.on_calendar(prices.calendar.bar, prices.calendar.bars_per_year)
 

@@ -25,7 +25,7 @@ class UserSharesModel:
     capital: float
     price_limit: float | None = None
 
-    def fit(self, past: Prices, seed: int) -> "UserSharesFit":
+    def fit(self, past: Prices, seed: int) -> UserSharesFit:
         """Fit the user's model."""
         limit, start = recognise_limit(past, self.price_limit), Account.empty(past, self.capital)
         return UserSharesFit(self.user_model.fit(past, seed), self.terms, limit, start)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from relval import progress
 from relval.data import History
@@ -15,8 +15,6 @@ from relval.settings import WorkerSettings
 from relval.store import NotStorable, read_model, storable, write_model
 from relval.walkforward.parallel import Backend, completed
 from relval.walkforward.schedule import Fold, Schedule
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Fitted(Protocol):
@@ -108,7 +106,7 @@ def walk(
 def step_folds(
     history: History,
     folds: list[Fold],
-    fits: Generator[dict[str, Fitted], None, None],
+    fits: Generator[dict[str, Fitted]],
     states: Mapping[str, Any],
 ) -> WalkResult:
     """Step each model through the folds in order, from its state in `states`.
@@ -151,7 +149,7 @@ def fit_folds(
     folds: Sequence[Fold],
     seed: int,
     parallel: ParallelConfig,
-) -> Generator[dict[str, Fitted], None, None]:
+) -> Generator[dict[str, Fitted]]:
     """Yield each fold's fits, taking them from the checkpoints or making them in parallel."""
     kept = _Checkpoints(parallel.checkpoints)
     todo = [fold for fold in folds if not kept.has(fold)]
@@ -167,7 +165,7 @@ def fit_folds(
     next(fresh, None)  # lets the workers be released
 
 
-def once_per_fold(function: F) -> F:
+def once_per_fold[F: Callable[..., Any]](function: F) -> F:
     """Let the models of one fold share work: cache ``function(past, *arguments)`` on that past."""
     cache: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 

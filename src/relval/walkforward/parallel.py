@@ -11,7 +11,7 @@ from concurrent import futures
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import metadata
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import cloudpickle
 import joblib
@@ -20,10 +20,6 @@ import threadpoolctl
 from relval import progress
 from relval.errors import SetupError
 from relval.settings import WorkerSettings
-
-S = TypeVar("S")
-T = TypeVar("T")
-R = TypeVar("R")
 
 Backend = Literal["threads", "processes"]
 """Threads start at once and suit work in kernels and BLAS; processes suit work in Python."""
@@ -45,7 +41,7 @@ def single_threaded_blas() -> Iterator[None]:
         yield
 
 
-def completed(
+def completed[S, T, R](
     task: Callable[[S, T], R],
     shared: S,
     items: Sequence[T],
@@ -71,7 +67,7 @@ def completed(
             yield from spread(task, shared, items, jobs)
 
 
-def parallel_map(
+def parallel_map[S, T, R](
     task: Callable[[S, T], R],
     shared: S,
     items: Sequence[T],
@@ -86,7 +82,7 @@ def parallel_map(
     return [results[index] for index in range(len(items))]
 
 
-def _perform(
+def _perform[S, T, R](
     task: Callable[[S, T], R], shared: S, index: int, item: T, cores: int
 ) -> tuple[int, R]:
     token = _threads.set(cores)
@@ -97,7 +93,7 @@ def _perform(
         _threads.reset(token)
 
 
-def _on_threads(
+def _on_threads[S, T, R](
     task: Callable[[S, T], R], shared: S, items: Sequence[T], jobs: int
 ) -> Iterator[tuple[int, R]]:
     """After a failure the running tasks are waited for: leaving one inside jax aborts Python."""
@@ -110,7 +106,7 @@ def _on_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def _on_processes(
+def _on_processes[S, T, R](
     task: Callable[[S, T], R], shared: S, items: Sequence[T], jobs: int
 ) -> Iterator[tuple[int, R]]:
     """Ctrl-C is for the parent alone, which then stops its workers."""
@@ -159,7 +155,7 @@ class _SharedData:
         self.task, self.shared = cloudpickle.loads(state)
 
 
-def _on_cluster(
+def _on_cluster[S, T, R](
     task: Callable[[S, T], R], shared: S, items: Sequence[T], address: str
 ) -> Iterator[tuple[int, R]]:
     try:

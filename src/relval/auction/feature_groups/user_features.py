@@ -106,7 +106,7 @@ class _Definition:
         try:
             if values is not None:
                 return np.broadcast_to(np.asarray(values, float), day.present.shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise ModelError(
             f"Your feature {self.name} must give numbers that broadcast to (ticks, stocks), here "

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy import pandas as pd
 
 from relval.auction.day import FIELDS, KEYS, ByStock
 from relval.auction.history import gridded, ticks_of
@@ -72,8 +73,6 @@ def answer(frame: Any, tick: Tick, second: int, forecasts: np.ndarray) -> Any:
     ids = [f"{tick.date}_{second}_{stock}" for stock in tick.stocks.tolist()]
     table = {"row_id": ids, "target": forecasts}
     if is_pandas(frame):
-        import pandas as pd
-
         return pd.DataFrame(table, index=frame.index)
     return pl.DataFrame(table)
 
@@ -97,7 +96,7 @@ def _numbers(frame: Any, names: Sequence[str], what: str) -> np.ndarray:
         try:
             column = frame[name]
             row[:] = column.to_numpy(float, na_value=np.nan) if pandas else column.cast(float)
-        except (TypeError, ValueError, pl.exceptions.PolarsError):
+        except TypeError, ValueError, pl.exceptions.PolarsError:
             raise DataError(f"{what} has something other than numbers in {name}.") from None
     return columns
 

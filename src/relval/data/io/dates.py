@@ -168,6 +168,6 @@ def _day(year: str, month: str, day: str, *, thai: bool) -> int | None:
         number -= _BUDDHIST
     try:
         date = dt.date(number, _MONTHS.get(month) or int(month), int(day))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return date.toordinal() if 1800 <= number < 2200 else None

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+lazy import chardet
 
 from relval.data.io.column_names import WHOLE, Vocabulary
 from relval.data.io.files import Blob, check_cells
@@ -66,8 +67,6 @@ def _as_utf8(blob: Blob, encoding: str | None) -> Blob:
     """Digits mislead the detector, so it sees only the lines that are not ASCII."""
     data = blob.data
     if encoding is None and (sample := _foreign_lines(data)):
-        import chardet
-
         encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
             raise DataError(f"{blob.name} is not text, Parquet or Excel. Export it as one of them.")

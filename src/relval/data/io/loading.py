@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -20,8 +20,6 @@ from relval.data.io.typed import from_frame, from_parquet, from_workbook
 from relval.data.provenance import Provenance
 from relval.errors import DataError
 from relval.settings import FileOptions
-
-T = TypeVar("T")
 
 Source = Any
 """A path to a file or a folder, a glob, a list of those, or a pandas or polars frame."""
@@ -55,7 +53,7 @@ def until_cutoff(rows: pl.DataFrame, time: str) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Loaded(Generic[T]):
+class Loaded[T]:
     """What was built from each sheet of a source, and the account so far."""
 
     parts: list[T]
@@ -79,7 +77,7 @@ class Loaded(Generic[T]):
         )
 
 
-def load(
+def load[T](
     source: Source, vocabulary: Vocabulary, options: FileOptions, build: Callable[[Sheet], T]
 ) -> Loaded[T]:
     """Build something from each sheet. Among several files, the empty ones are counted."""

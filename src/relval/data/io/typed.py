@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
+lazy import fastexcel
 
 from relval.data.io import files
 from relval.data.io.column_names import Vocabulary
@@ -75,7 +76,6 @@ def from_parquet(blob: files.Blob, vocabulary: Vocabulary, options: FileOptions)
 
 def from_workbook(blob: files.Blob, vocabulary: Vocabulary, options: FileOptions) -> Sheet:
     """The one sheet of a workbook that has a table, or the one that was named."""
-    import fastexcel
 
     def cells(tab: str, **how: Any) -> pl.DataFrame:
         found = book.load_sheet(tab, header_row=None, schema_sample_rows=None, **how)

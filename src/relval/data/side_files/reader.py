@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,9 +13,6 @@ from relval.data.io.loading import Source
 from relval.data.io.pandas_frames import is_pandas
 from relval.errors import DataError, SettingsError
 from relval.settings import FileOptions
-
-T = TypeVar("T")
-Options = TypeVar("Options")
 
 _ADVICE = re.compile(r"--(?:column (\w+)=|(decimal|date-order|encoding|sheet)\b ?)")
 _VENUES = {"sh": "sh", "ss": "sh", "xshg": "sh", "sz": "sz", "xshe": "sz", "bj": "bj", "hk": "hk"}
@@ -28,7 +24,9 @@ _LISTING = re.compile(
 )
 
 
-def first_reading(read: Callable[[Options], T], preferred: Options, fallback: Options) -> T:
+def first_reading[Options, T](
+    read: Callable[[Options], T], preferred: Options, fallback: Options
+) -> T:
     """Read with the `preferred` options, or with `fallback` where the file contradicts them."""
     try:
         return read(preferred)
@@ -41,7 +39,7 @@ def first_reading(read: Callable[[Options], T], preferred: Options, fallback: Op
             raise error from None
 
 
-def read_side_file(name: str, settings: FileOptions, read: Callable[[FileOptions], T]) -> T:
+def read_side_file[T](name: str, settings: FileOptions, read: Callable[[FileOptions], T]) -> T:
     """Call `read` with the options of the side file `name`.
 
     Those are its own from ``--file-option``. The main file's ``--decimal`` and ``--date-order``

@@ -127,7 +127,7 @@ class _MultiHorizonModel:
     model: PricingModel
     days: int
 
-    def fit(self, past: Rows, seed: int) -> "_MultiHorizonFit":
+    def fit(self, past: Rows, seed: int) -> _MultiHorizonFit:
         return _MultiHorizonFit(self.model.fit(past, seed), self.days)
 
 

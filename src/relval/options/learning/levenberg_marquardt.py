@@ -24,7 +24,7 @@ class Residuals:
     linearise: Callable[[], tuple[np.ndarray, np.ndarray]]
 
     @classmethod
-    def of(cls, errors: np.ndarray, jacobian: Callable[[], np.ndarray]) -> "Residuals":
+    def of(cls, errors: np.ndarray, jacobian: Callable[[], np.ndarray]) -> Residuals:
         """Take (rows,) errors, and a function for their (weights, rows) derivatives."""
 
         def linearise() -> tuple[np.ndarray, np.ndarray]:

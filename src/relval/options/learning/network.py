@@ -28,7 +28,7 @@ class MinMaxScaler:
     reach: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "MinMaxScaler":
+    def of(cls, values: np.ndarray) -> MinMaxScaler:
         """Measure the columns of `values`."""
         low, high = values.min(axis=0), values.max(axis=0)
         varies = high - low > 1e-12 * np.abs(high)

@@ -7,6 +7,7 @@ non-negative least squares (Lawson and Hanson's least-distance programming).
 """
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from relval.options.models.fits import PriceForecast
 from relval.options.quotes import Chain
@@ -30,8 +31,6 @@ def _nearest(strikes: np.ndarray, calls: np.ndarray, weights: np.ndarray) -> np.
     slack = _slack(strikes, calls[:, None])[:, 0]
     if not slack.min() < -1e-13:
         return calls
-    from scipy.optimize import nnls
-
     spread = np.diag(weights**-0.5)
     constraints = _slack(strikes, spread) - _slack(strikes, np.zeros((len(calls), 1)))
     system = np.vstack([constraints.T, -slack]) / np.linalg.norm(constraints, axis=1)

@@ -51,7 +51,7 @@ class CorrectedSurface:
         value = self.recent.surface.value(chain)
         effects = self.recent.effects(chain, value, self.horizon)
         parts = np.split(self.weights, np.cumsum([each.shape[1] for each in effects[:-1]]))
-        log_vol, log_forward, price = map(np.matmul, effects, parts)
+        log_vol, log_forward, price = map(np.matmul, effects, parts, strict=True)
         moved = chain.on_forward(value.terms.forward * np.exp(log_forward))
         vol = value.vol * np.exp(np.clip(log_vol, -1, 1))
         return without_arbitrage(moved, black(moved.terms, vol).price + price)

@@ -66,7 +66,7 @@ class UserPricingModel:
 
     user_model: UserModel
 
-    def fit(self, past: Rows, seed: int) -> "PricingFit | UserPricingFit":
+    def fit(self, past: Rows, seed: int) -> PricingFit | UserPricingFit:
         """Fit a window."""
         if not self.user_model.is_regressor:
             return UserPricingFit(_baseline(past), self.user_model.fit(past, seed))

@@ -37,6 +37,6 @@ def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:
 def _numbers(name: str, value: Any) -> np.ndarray:
     try:
         return np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         kind = "True or False" if name == "call" else "a number"
         raise DataError(f"{name} must be {kind}, or an array of them, not {value!r:.60}.") from None

@@ -31,7 +31,7 @@ class OptionTerms(NamedTuple):
         rate: np.ndarray,
         dividend: np.ndarray,
         call: np.ndarray,
-    ) -> "OptionTerms":
+    ) -> OptionTerms:
         """Carry the spot forward. Terms that describe no option get a forward of NaN."""
         sound = (spot > 0) & (strike > 0) & (maturity >= 0) & np.isfinite(spot + strike + call)
         with np.errstate(all="ignore"):

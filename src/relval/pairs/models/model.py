@@ -59,7 +59,9 @@ class PairsFit:
             orders=done.orders,
             wanted=wanted,
             limit=self.limit,
-            extra={"pairs": list(map(_seen, done.traders, done.views, done.first_flat))},
+            extra={
+                "pairs": list(map(_seen, done.traders, done.views, done.first_flat, strict=True))
+            },
         )
         kept = tuple(each for each in done.traders if each.busy or not each.retired)
         return decisions, PairsState(kept, LastBar.of(now, state.last), state.cutoff)

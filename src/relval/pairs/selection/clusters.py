@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+lazy from scipy.cluster.hierarchy import fcluster, linkage
 
 from relval.data import Source, read_prices
 from relval.decomposition import principal_components
@@ -91,8 +92,6 @@ def components(scaled: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 def tree(scaled: np.ndarray, correlation: np.ndarray, grouping: GroupingSettings) -> np.ndarray:
     """Cluster by the distance ``sqrt(2 (1 - correlation))``, of returns or of their residuals."""
-    from scipy.cluster.hierarchy import linkage
-
     if grouping.group == "residual-tree":
         _, vectors = components(scaled, grouping.factors)
         correlation = correlations(standardised(scaled - scaled @ vectors @ vectors.T))
@@ -109,8 +108,6 @@ def cluster_labels(
     scaled: np.ndarray, correlation: np.ndarray, grouping: GroupingSettings
 ) -> np.ndarray:
     """Number each asset's group."""
-    from scipy.cluster.hierarchy import fcluster
-
     if (level := cut_level(grouping)) is None:
         return np.zeros(len(correlation), int)
     return fcluster(tree(scaled, correlation, grouping), level, "distance")

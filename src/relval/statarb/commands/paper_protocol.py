@@ -32,7 +32,7 @@ class PaperMarket(NamedTuple):
     closes: np.ndarray
     market: np.ndarray
 
-    def as_random_walks(self, seed: int) -> "PaperMarket":
+    def as_random_walks(self, seed: int) -> PaperMarket:
         """Return the same market `with_random_signs`, where nothing can be forecast."""
         returns = np.clip(np.nan_to_num(held_returns(self.closes)), -0.5, 0.5)
         flipped = with_random_signs(np.column_stack([returns, self.market]), seed)

@@ -13,6 +13,7 @@ unknowns, so Newton's method ends on the exact answer in a few steps.
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from relval.kernels import inline_kernel, kernel
 
@@ -66,7 +67,6 @@ def best_within(problem: PortfolioProblem, gross: float) -> np.ndarray:
     least = np.clip(0, problem.low, problem.high)
     if np.abs(least).sum() >= gross:
         return least
-    from scipy.optimize import brentq
 
     def tolled(toll: float) -> np.ndarray:
         gains, borrow = problem.gains - toll, problem.borrow + 2 * toll

@@ -18,6 +18,7 @@ import numpy as np
 from relval.statarb.twins import linear
 from relval.statarb.twins.linear import LinearTwin, Spectrum, others_mean
 from relval.store import storable
+lazy from relval.statarb.twins.training import descend, padded, random_layer, shuffled_batches
 
 _CODE, _HIDDEN = 16, 32
 _STEPS, _DAYS, _STOCKS, _RATE = 600, 32, 32, 1e-2
@@ -74,8 +75,6 @@ def _train(
     scaled: np.ndarray, rows: np.ndarray, basis: Spectrum, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Start as a factor model, with bends mostly in the largest factors, which are best known."""
-    from relval.statarb.twins.training import descend, padded, random_layer, shuffled_batches
-
     stocks, code = scaled.shape[1], basis.room(_CODE)
     vectors, sds = basis.vectors[:code].T, np.sqrt(basis.values[:code])
     size = 3 * np.sqrt(stocks)  # Adam's steps are of one size, so large weights change slowly

@@ -25,7 +25,7 @@ class ScaledReturns(NamedTuple):
     after: np.ndarray
     scaled: np.ndarray
 
-    def rows(self, start: int | None, stop: int | None = None) -> "ScaledReturns":
+    def rows(self, start: int | None, stop: int | None = None) -> ScaledReturns:
         """Some of the days."""
         return ScaledReturns(*(array[start:stop] for array in self))
 

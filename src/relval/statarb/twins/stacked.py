@@ -11,6 +11,7 @@ import numpy as np
 from relval.settings import WorkerSettings
 from relval.store import storable
 from relval.walkforward import parallel_map
+lazy from relval.statarb.twins.training import descend, padded, random_layer, shuffled_batches
 
 PAPER_INPUTS = 1355
 PAPER_WIDTHS = (400, 120, 35, 10)
@@ -81,8 +82,6 @@ def fit_network(scaled: np.ndarray, target: int, seed: int, epochs: int) -> Stac
     ----------
     scaled : (days, stocks) standardised prices; blank where unknown.
     """
-    from relval.statarb.twins.training import descend, padded, random_layer, shuffled_batches
-
     rng = np.random.default_rng([seed, target])
     rows = np.flatnonzero(np.isfinite(scaled).any(axis=1))
     inputs = padded(_inputs(scaled, target).astype(np.float32), 0, 1)

@@ -86,7 +86,7 @@ class LastBar:
     value_traded: np.ndarray | None = None
 
     @classmethod
-    def of(cls, prices: Prices, before: "LastBar | None" = None) -> Self:
+    def of(cls, prices: Prices, before: LastBar | None = None) -> Self:
         """Take the last bar of `prices`, which follow `before` if that is given."""
         marks, quoted = last_marks(prices.closes), last_marks(prices.quoted)
         if before is not None:
