@@ -29,7 +29,7 @@ class Orders:
     def from_targets(cls, targets: np.ndarray) -> Self:
         """Return orders for (days, assets) target shares, or NaN for none. Each asset is a book."""
         sent = ~np.isnan(targets)
-        day, asset = np.nonzero(sent)
+        day, asset = np.array(np.nonzero(sent), np.int32)
         return cls(day, asset, asset, targets[sent], np.zeros(len(day), np.int8))
 
     @classmethod
