@@ -24,7 +24,7 @@ _EVIDENCE_DAYS = 730  # calendar days of the past that identify an exchange
 _FEWEST_HOLIDAYS = 5
 _AGREEMENT = 0.85  # of the holidays in the past and the exchange's, the share that are in both
 _USUAL_CLOSURE = 2  # trading days, as at Easter
-_LOOKAHEAD_DAYS = 21
+_ONE_DAY, _LOOKAHEAD = np.timedelta64(1, "D"), np.timedelta64(21, "D")
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Calendar:
 
     def sessions(self, first: np.datetime64, last: np.datetime64) -> np.ndarray:
         """Return the dates from `first` to `last` on which the market is known to trade."""
-        days = np.arange(first, last + 1)
+        days = _days(first, last)
         days = days[np.is_busday(days, self.week)]
         known = self._exchange_sessions(last)
         if known is None:
@@ -155,14 +155,14 @@ class Calendar:
             return time + 1
         if self.bar != DAY:
             return (time + np.timedelta64(round(self.bar), "s")).astype(time.dtype)
-        return self.sessions(time + 1, time + _LOOKAHEAD_DAYS)[0]
+        return self.sessions(time + _ONE_DAY, time + _LOOKAHEAD)[0]
 
     def bars_between(self, first: Any, last: Any) -> int:
         """Count the bars after `first`, up to and including `last`."""
         if not isinstance(first, np.datetime64):
             return int(last - first)
         if self.bar == DAY:
-            return len(self.sessions(first + 1, last))
+            return len(self.sessions(first + _ONE_DAY, last))
         return round(float(_seconds(last - first)) / YEAR_SECONDS * self.bars_per_year)
 
     def missing(self, past: np.ndarray, new: np.ndarray) -> list[np.ndarray]:
@@ -180,7 +180,7 @@ class Calendar:
         if times.dtype.kind != "M" or self.bar > DAY:
             usual = max(int(np.diff(past).astype(np.int64).max(initial=1)), round(self.bar / DAY))
             long = np.flatnonzero(np.diff(times).astype(np.int64) > 1.5 * usual)
-            return [np.arange(times[i] + 1, times[i + 1]) for i in long]
+            return [np.arange(times[i], times[i + 1])[1:] for i in long]
         within = self._missing_within_days(past, times) if is_intraday(times) else []
         if not (skipped := self._skipped_days(times)):
             return within
@@ -193,8 +193,8 @@ class Calendar:
 
     def _skipped_days(self, times: np.ndarray) -> list[np.ndarray]:
         days = np.unique(self.dates(times))
-        places = np.flatnonzero(np.busday_count(days[:-1] + 1, days[1:], self.week) > 0)
-        between = (np.arange(days[i] + 1, days[i + 1]) for i in places)
+        places = np.flatnonzero(np.busday_count(days[:-1] + _ONE_DAY, days[1:], self.week) > 0)
+        between = (np.arange(days[i], days[i + 1])[1:] for i in places)
         return [each[np.is_busday(each, self.week)] for each in between]
 
     def _missing_within_days(self, past: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
@@ -213,9 +213,8 @@ class Calendar:
     def _exchange_sessions(self, until: np.datetime64) -> np.ndarray | None:
         if self.recent is None or self.week != WEEKDAYS:
             return None
-        year_end = (max(until, self.recent[-1]).astype("datetime64[Y]") + 1).astype(
-            "datetime64[D]"
-        ) - 1
+        year = max(until, self.recent[-1]).astype("datetime64[Y]")
+        year_end = (year + np.timedelta64(1, "Y")).astype("datetime64[D]") - _ONE_DAY
         return _exchange_sessions(self.recent.tobytes(), year_end)
 
 
@@ -234,6 +233,10 @@ def weekday_number(days: np.ndarray) -> np.ndarray:
     return np.busday_count(MONDAY, days, WEEKDAYS)
 
 
+def _days(first: np.datetime64, last: np.datetime64) -> np.ndarray:
+    return np.arange(first, last + _ONE_DAY)
+
+
 def _seconds(spans: Any) -> Any:
     return spans / np.timedelta64(1, "s")
 
@@ -244,7 +247,7 @@ def _week(days: np.ndarray) -> str:
     Where only Sunday does, Friday may not.
     """
     seen = np.bincount((days - MONDAY).astype(int) % 7, minlength=7)
-    spanned = np.bincount((np.arange(days[0], days[-1] + 1) - MONDAY).astype(int) % 7, minlength=7)
+    spanned = np.bincount((_days(days[0], days[-1]) - MONDAY).astype(int) % 7, minlength=7)
     saturday, sunday = 2 * seen[5:] > spanned[5:]
     friday = not (sunday and not saturday and spanned[4] and not seen[4])
     return "1111" + "".join("1" if trades else "0" for trades in (friday, saturday, sunday))
@@ -254,7 +257,7 @@ def _week(days: np.ndarray) -> str:
 def _exchange_sessions(recent: bytes, until: np.datetime64) -> np.ndarray | None:
     """The sessions of the first exchange that was shut when this market was, if there is one."""
     past = np.frombuffer(recent, "datetime64[D]")
-    weekdays = np.arange(past[0], past[-1] + 1)
+    weekdays = _days(past[0], past[-1])
     weekdays = weekdays[~is_weekend(weekdays)]
     shut = ~np.isin(weekdays, past)
     if shut.sum() < _FEWEST_HOLIDAYS:

@@ -141,7 +141,9 @@ def position(times: np.ndarray, text: str, flag: str, *, after: bool = False) ->
             instant = instant.astimezone(dt.UTC).replace(tzinfo=None) if instant.tzinfo else instant
             return int(np.searchsorted(times, np.datetime64(instant), "right" if after else "left"))
         time = np.datetime64(text if whole else dt.datetime.fromisoformat(text).date())
-        return int(np.searchsorted(times, (time + int(after)).astype(times.dtype)))
+        if after:
+            time += np.timedelta64(1, np.datetime_data(time.dtype)[0])
+        return int(np.searchsorted(times, time.astype(times.dtype)))
     except ValueError:
         kind = "a date" if times.dtype.kind == "M" else "a row or day number"
         example = plain_time(times[-1])

@@ -100,7 +100,7 @@ def _numbered(numbers: np.ndarray, order: str | None, serial: bool) -> np.ndarra
     if ticks := unix_ticks(numbers):
         return (numbers // (86_400 * ticks)).astype(np.int64).astype("datetime64[D]")
     if serial and numbers.min() >= 10_000 and numbers.max() < 80_000:
-        return _SERIAL_ZERO + numbers.astype(np.int64)
+        return _SERIAL_ZERO + numbers.astype(np.int64).astype("timedelta64[D]")
     if len(bad := np.flatnonzero(numbers % 1)):
         raise BadCell(bad[0], f"{numbers[bad[0]]} is no date or row number. Add --column date=NAME")
     if middle > 1e6:
