@@ -57,7 +57,9 @@ class SavedRun(_SavedRun):
         rate: str | float | Path | Sized | None = None,
         rate_unit: Literal['percent', 'decimal'] | None = None,
         date: str | int | date | None = None,
+        expiry: str | int | date | None = None,
         underlying: str | None = None,
+        layout: str | float | Path | Sized | None = None,
         column: str | Sequence[str] | Mapping[str, object] = (),
         encoding: str | None = None,
         date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -91,7 +93,10 @@ class SavedRun(_SavedRun):
         rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
         rate_unit : How rates and yields are written, where the file can't settle it.
         date : The quotes' date, for a snapshot that doesn't give it.
+        expiry : The quotes' expiry, for a chain that doesn't give it.
         underlying : Which underlying to keep, where the file has several.
+        layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+            default.
         column : Which column holds what, as in price=Last. Repeat for several.
         encoding : The text encoding, such as gbk. Detected by default.
         date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -124,7 +129,9 @@ def inspect(
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
+    expiry: str | int | date | None = None,
     underlying: str | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -144,7 +151,10 @@ def inspect(
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
+    expiry : The quotes' expiry, for a chain that doesn't give it.
     underlying : Which underlying to keep, where the file has several.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -192,6 +202,7 @@ def read_prices(
     source: Any,
     settings: FileOptions | None = None,
     *,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -208,6 +219,8 @@ def read_prices(
     ----------
     source : a file, a folder, a glob, a list of those, or a pandas or polars frame.
     settings : a `FileOptions` to start from. The keywords below change it.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.

@@ -63,7 +63,7 @@ def texts(draw, table):
     def pick(*choices):
         return draw(st.sampled_from(choices))
 
-    dates = pick("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%Y%m%d", "%b %d, %Y", "%Y-%m-%dT16:00:00Z")
+    dates = pick("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%Y%m%d", "%b %d, %Y", "%Y-%m-%dT09:00:00Z")
     number = pick("{:.2f}", "{:,.2f}", "${:,.2f}", "{:.2f} €", "{:.8e}")
     marks, blank = str.maketrans(".,", pick(".,", ",.", ".'", ", ")), pick("", "-", "N/A", "NaN")
 

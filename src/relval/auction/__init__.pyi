@@ -79,6 +79,7 @@ def ablate(
     leaf_rows: int = 200,
     weights: str | Path | Sized | None = None,
     features: str | Path | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -113,6 +114,8 @@ def ablate(
     leaf_rows : The fewest rows in a leaf.
     weights : A file of stock_id and weight for the whole index.
     features : A Python file of your own features: each public function is a group.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -147,6 +150,7 @@ def features(
     groups: str | int | date | Sequence[object] = ('all',),
     weights: str | Path | Sized | None = None,
     features: str | Path | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -168,6 +172,8 @@ def features(
     groups : The built-in groups, as a,b, or all, or writeup. Your own are always added.
     weights : A file of stock_id and weight for the whole index.
     features : A Python file of your own features: each public function is a group.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -197,6 +203,7 @@ def fit_weights(
     settings: WeightSettings | None = None,
     *,
     method: Literal['null', 'regression'] = 'null',
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -212,6 +219,8 @@ def fit_weights(
     rows : files, or a pandas or polars frame, in the layout of the competition's train.csv.
     settings : a `WeightSettings` to start from. The keywords below change it.
     method : The targets' null vector, or the write-up's regression, which needs more days.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -242,6 +251,7 @@ def replay(
     refit_every: int | None = None,
     history: str | Path | Sequence[str | Path] | Sized = (),
     jobs: int | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -266,6 +276,8 @@ def replay(
     history : The files that the run learned from. With them a refit starts afresh; else it adds
         trees.
     jobs : How many cores a refit uses; all by default.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -297,6 +309,7 @@ def replicate(
     *,
     split_day: int | None = None,
     seed: int = 0,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -321,6 +334,8 @@ def replicate(
     split_day : The last day trained on: 435 by default, or nine tenths through rows that end by
         then.
     seed : The seed of everything random.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -364,6 +379,7 @@ def run(
     seed: int = 0,
     tune: str | Sequence[str] | Mapping[str, object] = (),
     trials: int | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -405,6 +421,8 @@ def run(
     seed : The seed of everything random.
     tune : Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several.
     trials : Count at least so many trials on this market, for what you have tried elsewhere.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -463,6 +481,7 @@ def weights(
     settings: WeightSettings | None = None,
     *,
     method: Literal['null', 'regression'] = 'null',
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -478,6 +497,8 @@ def weights(
     rows : files, or a pandas or polars frame, in the layout of train.csv.
     settings : a `WeightSettings` to start from. The keywords below change it.
     method : The targets' null vector, or the write-up's regression, which needs more days.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.

@@ -1,22 +1,19 @@
 """``--config``: settings from a TOML file."""
 
-import tomllib
+import json
 from pathlib import Path
 from typing import Any
 
 from cyclopts.config import Dict
 
-from relval.errors import SettingsError
+from relval.settings.common import read_toml
 
 
 def from_toml(path: Path) -> Dict:
     """Read top-level keys named like the flags, with hyphens or underscores."""
-    try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise SettingsError(f"Can't read --config {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise SettingsError(f"{path} is not TOML in UTF-8: {error}.") from error
+    values = read_toml(path, "--config")
+    if isinstance(values.get("layout"), dict):
+        values["layout"] = json.dumps(values["layout"], ensure_ascii=False, default=str)
     flags = {key.replace("_", "-"): _tokens(value) for key, value in values.items()}
     return Dict(flags, use_commands_as_keys=False, source=str(path))
 

@@ -40,7 +40,9 @@ def calibrate(
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
+    expiry: str | int | date | None = None,
     underlying: str | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -67,7 +69,10 @@ def calibrate(
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
+    expiry : The quotes' expiry, for a chain that doesn't give it.
     underlying : Which underlying to keep, where the file has several.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -157,7 +162,9 @@ def replicate(
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
+    expiry: str | int | date | None = None,
     underlying: str | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -191,7 +198,10 @@ def replicate(
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
+    expiry : The quotes' expiry, for a chain that doesn't give it.
     underlying : Which underlying to keep, where the file has several.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -234,6 +244,7 @@ def run(
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
+    expiry: str | int | date | None = None,
     underlying: str | None = None,
     resume: bool = False,
     start: str | int | date | None = None,
@@ -241,6 +252,7 @@ def run(
     seed: int = 0,
     tune: str | Sequence[str] | Mapping[str, object] = (),
     trials: int | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -274,6 +286,7 @@ def run(
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
+    expiry : The quotes' expiry, for a chain that doesn't give it.
     underlying : Which underlying to keep, where the file has several.
     resume : Finish an interrupted run in the same folder.
     start : The first date (or row or day number) scored; earlier rows are history.
@@ -281,6 +294,8 @@ def run(
     seed : The seed of everything random.
     tune : Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several.
     trials : Count at least so many trials on this market, for what you have tried elsewhere.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -316,7 +331,9 @@ def screen(
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
+    expiry: str | int | date | None = None,
     underlying: str | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -340,7 +357,10 @@ def screen(
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
+    expiry : The quotes' expiry, for a chain that doesn't give it.
     underlying : Which underlying to keep, where the file has several.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.

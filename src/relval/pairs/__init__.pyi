@@ -53,6 +53,7 @@ def backtest(
     overwrite: bool = False,
     bar: str | None = None,
     bars_per_year: float | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -103,6 +104,8 @@ def backtest(
     bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
     bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
         every day.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -154,6 +157,7 @@ def backtest_grid(
     overwrite: bool = False,
     bar: str | None = None,
     bars_per_year: float | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -206,6 +210,8 @@ def backtest_grid(
     bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
     bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
         every day.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -234,6 +240,7 @@ def forecast(
     overwrite: bool = False,
     bar: str | None = None,
     bars_per_year: float | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -259,6 +266,8 @@ def forecast(
     bar : The length of a bar, such as 5min, 1d or 1w. Inferred from the first rows by default.
     bars_per_year : How many bars make a year. Inferred by default: 252 for weekdays, 365 for
         every day.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -350,6 +359,7 @@ def run(
     seed: int = 0,
     tune: str | Sequence[str] | Mapping[str, object] = (),
     trials: int | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -432,6 +442,8 @@ def run(
     seed : The seed of everything random.
     tune : Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several.
     trials : Count at least so many trials on this market, for what you have tried elsewhere.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -466,6 +478,7 @@ def scan(
     lags: int | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -490,6 +503,8 @@ def scan(
     lags : A fixed number of lags in the test. By default AIC chooses for each pair.
     jobs : How many cores to use; all by default.
     cluster : The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.

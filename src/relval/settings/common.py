@@ -1,5 +1,7 @@
 """The settings that several studies share."""
 
+import json
+import tomllib
 import zoneinfo
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,10 +27,32 @@ Assets = Annotated[int, Range(2, 10_000)]
 FeeBps = Annotated[float, Range(0, 10_000)]
 
 
+def read_toml(path: Path, option: str) -> dict[str, Any]:
+    """Read the TOML file that an option names."""
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"Can't read {option} {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise SettingsError(f"{path} is not TOML in UTF-8: {error}.") from error
+
+
+def _layout_text(layout: Any) -> Any:
+    """A layout in a dict or a file becomes JSON, so that a run records all of it."""
+    if isinstance(layout, str | Path) and str(layout).endswith(".toml"):
+        entry = read_toml(Path(layout), "--layout")
+        layout = {"name": Path(layout).stem} | entry.get("layout", entry)
+    if isinstance(layout, Mapping):
+        return json.dumps(dict(layout), ensure_ascii=False, default=str)
+    return layout
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileOptions(Settings):
     """What a file may be unable to say about itself."""
 
+    layout: str | Path | Table | None = None
+    """A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by default."""
     column: Assignments = ()
     """Which column holds what, as in price=Last. Repeat for several."""
     encoding: str | None = None
@@ -50,7 +74,10 @@ class FileOptions(Settings):
     """What a saved run had for each setting that it doesn't record, if not today's default."""
 
     def __post_init__(self) -> None:
+        self._assign("layout", _layout_text(self.layout))
         super().__post_init__()
+        if not isinstance(self.layout, str | None):
+            raise SettingsError(f"--layout must be a name, a file or a dict, not {self.layout!r}.")
         if self.timezone is not None and self.timezone not in zoneinfo.available_timezones():
             raise SettingsError(
                 f"--timezone: there is no zone {self.timezone!r}. "
@@ -97,6 +124,8 @@ class QuoteOptions(FileOptions):
     """How rates and yields are written, where the file can't settle it."""
     date: Time | None = None
     """The quotes' date, for a snapshot that doesn't give it."""
+    expiry: Time | None = None
+    """The quotes' expiry, for a chain that doesn't give it."""
     underlying: str | None = None
     """Which underlying to keep, where the file has several."""
 

@@ -26,6 +26,7 @@ def replicate(
     penalty: float = 5.0,
     factors: int = 10,
     epochs: int = 10,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -59,6 +60,8 @@ def replicate(
     factors : How many factors the pca twin has.
     epochs : Passes over the data to pre-train each layer of stacked. Fine-tuning takes twice as
         many.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.
@@ -133,6 +136,7 @@ def run(
     seed: int = 0,
     tune: str | Sequence[str] | Mapping[str, object] = (),
     trials: int | None = None,
+    layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
     encoding: str | None = None,
     date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
@@ -208,6 +212,8 @@ def run(
     seed : The seed of everything random.
     tune : Choose a setting inside each fold, as in entry=1.5,2,2.5. Repeat for several.
     trials : Count at least so many trials on this market, for what you have tried elsewhere.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
     column : Which column holds what, as in price=Last. Repeat for several.
     encoding : The text encoding, such as gbk. Detected by default.
     date_order : The order in dates such as 01/02/2024, where the file can't settle it.

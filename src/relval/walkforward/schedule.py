@@ -141,9 +141,7 @@ def position(times: np.ndarray, text: str, flag: str, *, after: bool = False) ->
             instant = instant.astimezone(dt.UTC).replace(tzinfo=None) if instant.tzinfo else instant
             return int(np.searchsorted(times, np.datetime64(instant), "right" if after else "left"))
         time = np.datetime64(text if whole else dt.datetime.fromisoformat(text).date())
-        if after:
-            time += np.timedelta64(1, np.datetime_data(time.dtype)[0])
-        return int(np.searchsorted(times, time.astype(times.dtype)))
+        return int(np.searchsorted(times.astype(time.dtype), time, "right" if after else "left"))
     except ValueError:
         kind = "a date" if times.dtype.kind == "M" else "a row or day number"
         example = plain_time(times[-1])

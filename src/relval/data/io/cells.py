@@ -1,5 +1,9 @@
 """What all kinds of cell share: blanks, text, and the error that points to one."""
 
+import functools
+import re
+import unicodedata
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +12,7 @@ BLANKS = [
     "null", "none", "nil", "#n/a", "#n/a n/a", "\\n", "停牌",
 ]  # fmt: skip
 _FEW = 32_768
+_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u200b\ufeff]+")
 
 
 class BadCell(Exception):
@@ -16,6 +21,12 @@ class BadCell(Exception):
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(problem)
         self.index, self.problem = int(index), problem
+
+
+@functools.lru_cache(maxsize=65_536)
+def normalise_name(name: str) -> str:
+    """A name without case, spaces or punctuation."""
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
 def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:

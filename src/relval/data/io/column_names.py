@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from relval.data.io.cells import normalise_name
+from relval.data.layouts.layout import Kind, Layout
 from relval.errors import SettingsError, suggest
 
 # Patterns for names without case, spaces or punctuation. Where a file has several, the first wins.
@@ -17,6 +19,7 @@ NAMES = {
         วันที่ซื้อขาย วันที่ วันเดือนปี windowstart unix(?:time)?
     """,
     "clock": "timeofday",
+    "other_date": "[a-z]*(?:date|datetime|timestamp)(?:utc|local|[ecp][sd]?t)? .*日期",
     "row": "t row rownumber day step period index indexlevel0 unnamed0 序[号號] ลำดับ",
     "asset": """
         asset ticker symbols? tscode tic code ric instrument (?:sinfo)?windcode orderbookid
@@ -46,6 +49,9 @@ NAMES = {
     """,
     "factor": "(?:sdq)?adj(?:ust|ustment)?factor factor (?:累计)?(?:[复復複][权權]|[调調]整)因子",
     "divisor": "cfacpr ajexdi",
+    "other_factor": "split(?:factor|ratio|coefficient) .*adj.*factor.* .*facpr",
+    "series": "series side (?:price|quote)type currency adjustflag",
+    **dict.fromkeys(("total_return", "midpoint", "delisted"), ""),  # only layouts give these
     "previous": """
         (?:sdq)?pre(?:v|vious)?clos(?:e|ing)(?:price)? prior(?:close)?
         [前昨]日?收[盘盤]?[价價]? ราคาปิด(?:วัน)?ก่อนหน้า
@@ -76,7 +82,7 @@ NAMES = {
         收益率 [涨漲]跌幅 ผลตอบแทน
     """,
     "contract": """
-        contract (?:contract|option|occ)(?:symbol|id|code|ticker)
+        contract (?:contract|option|occ)(?:symbol|id|code|ticker) optionroot
         (?:期[权權]|合[约約]|契[约約])(?:交易)?[代编編][码碼号號]
         ticker symbols? tscode tic code ric instrument (?:sinfo)?windcode orderbookid id
         (?:[证證]券)?代[码碼] สัญญา ชื่อย่อ
@@ -168,12 +174,13 @@ RANGE = ("open", "high", "low", "range")
 """The roles of a bar's other prices."""
 TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector", "account"})
 """The roles whose cells are never numbers, so that ``000001`` and ``NA`` stay as they are."""
+LETTERED = frozenset({"total_return", "delisting"})
+"""The roles in which vendors write a letter for a number that is unknown."""
 WHOLE = frozenset({"date_id", "seconds_in_bucket", "stock_id"})
 """The roles whose cells are first tried as whole numbers."""
 
 _CLOCK = re.compile("time|(?:交易)?[时時][间間]")
 """A column of times of day, beside a better one for the date."""
-_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u200b\ufeff]+")
 _EXTRA = re.compile(r"^\d\. |(?<=.)[(\[].*")
 
 
@@ -190,6 +197,8 @@ class Vocabulary:
     units : whether lines without numbers below the header are part of it.
     counts : whether its numbers are counts, in which ``1.200`` may well be a thousand and more.
     section : the section to read of a statement whose every line starts with its section's name.
+    kind : which known layouts a header may have; None for none.
+    layout : the layout that was recognised or chosen. Its columns take the place of `NAMES`.
     """
 
     roles: tuple[str, ...]
@@ -199,6 +208,13 @@ class Vocabulary:
     counts: bool = False
     section: str | None = None
     given: tuple[tuple[str, str], ...] = ()
+    kind: Kind | None = None
+    layout: Layout | None = None
+
+    @property
+    def is_declared(self) -> bool:
+        """Whether a layout says what the columns hold, so that nothing is inferred."""
+        return self.layout is not None and bool(self.layout.columns)
 
     def with_user_columns(
         self, assignments: Sequence[str], aliases: Mapping[str, str] | None = None
@@ -219,6 +235,9 @@ class Vocabulary:
         for role, column in self.given:
             if normalise_name(column) == normalise_name(name):
                 return role, -1
+        if self.layout is not None and self.is_declared:
+            found = self.layout.role(name)
+            return found if found and found[0] in self.roles else None
         return _role(name, self.roles + self.unused)
 
     def places(self, names: Sequence[str]) -> dict[str, list[int]]:
@@ -232,12 +251,12 @@ class Vocabulary:
             p for each in ranked.get("date", {}).values() for p in each if p not in places["date"]
         ]
         clock = [place for place in lesser if _CLOCK.fullmatch(normalise_name(names[place]))]
-        return places | ({"clock": clock} if clock and "clock" in self.roles else {})
-
-
-def normalise_name(name: str) -> str:
-    """A name without case, spaces or punctuation."""
-    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", name).casefold())
+        if clock and "clock" in self.roles:
+            places["clock"] = clock
+        others = [place for each in ranked.get("other_date", {}).values() for place in each]
+        if "other_date" in self.roles and (others := others + sorted({*lesser} - {*clock})):
+            places["other_date"] = others
+        return places
 
 
 @functools.lru_cache(maxsize=65_536)

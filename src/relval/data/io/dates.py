@@ -38,6 +38,7 @@ _EPOCH = dt.date(1970, 1, 1).toordinal()
 _BUDDHIST, _MINGUO = 543, 1911
 _BUDDHIST_YEARS = np.datetime64("2400")
 _SERIAL_ZERO = np.datetime64("1899-12-30")
+_RECENT = 9e8  # the Unix time of 1998
 _ISO = r"^(?:19|20)\d\d-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.+Z-]*)?$"
 
 
@@ -84,10 +85,15 @@ def _distinct_times(cells: pl.Series, order: str | None, serial: bool) -> np.nda
     return _numbered(numbers.to_numpy(), order, serial)
 
 
-def unix_ticks(numbers: np.ndarray) -> float | None:
-    """Return how many of these numbers' units make a second, if they are Unix times."""
-    middle = np.median(numbers)
-    return 1000.0 ** int(np.log10(middle / 5e6) // 3) if middle > 1e8 else None
+def unix_ticks(numbers: np.ndarray) -> np.ndarray | None:
+    """Return how many of each number's units make a second, if they are Unix times.
+
+    A vendor may change its unit within a file. That is believed where every time is then recent.
+    """
+    if (middle := np.median(numbers)) <= 1e8:
+        return None
+    own, usual = (1000.0 ** (np.log10(np.maximum(n, 5e6) / 5e6) // 3) for n in (numbers, middle))
+    return own if (numbers / own > _RECENT).all() else np.asarray(usual)
 
 
 def _numbered(numbers: np.ndarray, order: str | None, serial: bool) -> np.ndarray:
@@ -97,7 +103,7 @@ def _numbered(numbers: np.ndarray, order: str | None, serial: bool) -> np.ndarra
     middle = np.median(numbers)
     if 1e13 < middle < 3e13:  # 20240131153000
         numbers, middle = numbers // 1e6, middle // 1e6
-    if ticks := unix_ticks(numbers):
+    if (ticks := unix_ticks(numbers)) is not None:
         return (numbers // (86_400 * ticks)).astype(np.int64).astype("datetime64[D]")
     if serial and numbers.min() >= 10_000 and numbers.max() < 80_000:
         return _SERIAL_ZERO + numbers.astype(np.int64).astype("timedelta64[D]")

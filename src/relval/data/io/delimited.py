@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 lazy import chardet
 
-from relval.data.io.column_names import WHOLE, Vocabulary
+from relval.data.io.column_names import LETTERED, WHOLE, Vocabulary
 from relval.data.io.files import Blob, check_cells
 from relval.data.io.header import SAMPLE, Header, find_header
 from relval.data.io.numerals import Mark
@@ -40,6 +40,10 @@ def read_delimited(blob: Blob, vocabulary: Vocabulary, options: FileOptions) -> 
     if separator == " ":
         spaced = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", bytes(blob.data))
         blob, separator = Blob(blob.name, re.sub(rb" +", b"\t", spaced)), "\t"
+        lines = _first_lines(blob)
+    if re.search(f'" +[{separator}\\n]|[{separator}] +"', "".join(lines)):
+        padded = f'(?m)(^|[{separator}]) *("[^"\\n]*") *(?=[{separator}]|\\r?$)'
+        blob = Blob(blob.name, re.sub(padded.encode(), rb"\1\2", blob.data))
         lines = _first_lines(blob)
     try:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -147,14 +151,16 @@ def _list_header(rows: tuple[list[str], ...], vocabulary: Vocabulary, name: str)
         return Header(["asset"], None, 0, vocabulary)
     raise DataError(
         f"{name} has no header in its first {len(rows)} lines. Add a line that names the columns, "
-        f"with names such as {' and '.join(vocabulary.roles[:2])}."
+        f"with names such as {vocabulary.roles[0]}"
+        + (", or describe them with --layout." if vocabulary.kind else ".")
     )
 
 
 def _plain_columns(header: Header, sample: tuple[list[str], ...]) -> list[int]:
     """The columns that polars can parse as they stand, if the first rows show decimal points."""
     columns = list(itertools.zip_longest(*sample[:20], fillvalue=""))
-    places = set(header.needed) & set(range(len(columns))) - header.text
+    lettered = {place for role in LETTERED for place in header.places.get(role, ())}
+    places = set(header.needed) & set(range(len(columns))) - header.text - lettered
     plain = [place for place in places if all(map(_PLAIN.fullmatch, columns[place]))]
     sure = any(_SURELY_POINT.fullmatch(cell) for place in plain for cell in columns[place])
     return [place for place in plain if place or any(columns[0])] if sure else []

@@ -5,21 +5,21 @@ import itertools
 import re
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
-
-import polars as pl
 
 from relval.data.io.column_names import RANGE, TEXT, Vocabulary
 from relval.data.io.dates import is_date
+from relval.data.layouts.layout import recognise, recognise_headerless
 
 SAMPLE = 60
 """How many rows are looked at."""
 
 _FIGURE = re.compile(r"\W{0,3}\d[\d\s.,']*(?:e[+-]?\d+)?\W{0,2}", re.IGNORECASE)
 _PRICES = ("adjusted", "close")
-_LETTERS = {"c": "close", "o": "open", "h": "high", "l": "low", "v": "volume", "t": "date"}
-_JOINED = re.compile(r"\('(.*)', '(.*)'\)|(.+?)[._ ](.+)"), re.compile(r"(.+)[._ ](.+)")
+_TUPLE = re.compile(r"\('(.*)', '(.*)'\)")
+_JOINED = re.compile(r"(.+?)[._ ](.+)"), re.compile(r"(.+)[._ ](.+)")
+_NUMBERED_COPY = re.compile(r"(?:\.|_duplicated_)\d+$")  # as pandas and polars rename a repeat
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,14 @@ class Header:
     names : one for each column.
     assets : whose each column is, where another row or part of the name says so.
     body : how many rows come before the data.
+    title : the lines above it, with tabs between their cells.
     """
 
     names: list[str]
     assets: list[str] | None
     body: int
     vocabulary: Vocabulary
+    title: str = ""
 
     @functools.cached_property
     def places(self) -> dict[str, list[int]]:
@@ -47,8 +49,10 @@ class Header:
     def needed(self) -> list[int]:
         """The columns worth parsing."""
         groups, roles = self.vocabulary.enough, self.vocabulary.roles
-        if groups and all(self.places.keys() & group for group in groups) and not self.is_tickers:
-            return sorted(place for role in roles for place in self.places.get(role, ()))
+        layout = self.vocabulary.layout
+        enough = groups and all(self.places.keys() & group for group in groups)
+        if enough and not self.is_tickers and not (layout and layout.section):
+            return sorted({p for role in roles for p in self.places.get(role, ())} | self._flags)
         return list(range(len(self.names)))
 
     @property
@@ -56,21 +60,29 @@ class Header:
         """Whether the few names with a role are tickers among many, such as LOW or LAST."""
         known = [self.names[place] for places in self.places.values() for place in places]
         own = self.assets or self.vocabulary.given or "asset" in self.places
+        own = own or self.vocabulary.is_declared
         capitals = sum(name.isupper() and name != "CLOSE" for name in known) >= len(known) - 1
         return "close" in self.vocabulary.roles and not own and capitals and len(self.names) > 30
 
     @functools.cached_property
     def text(self) -> set[int]:
         """The columns that hold names."""
-        return {place for role in TEXT for place in self.places.get(role, ())}
+        return {place for role in TEXT for place in self.places.get(role, ())} | self._flags
+
+    @property
+    def _flags(self) -> set[int]:
+        layout = self.vocabulary.layout
+        return {place for place, name in enumerate(self.names) if layout and layout.flags(name)}
 
 
 def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header | None:
-    """The row with the most known names, among those that are wide enough and hold no data."""
+    """Find a known layout's header; or else the row with the most known names and no data."""
     filled = [[cell for cell in row if cell] for row in rows]
     if not any(filled):
         return None
     usual = statistics.median_low(len(cells) for cells in filled if cells)
+    if header := _without_header(rows, vocabulary):
+        return header
     best, data = None, 0
     for place, cells in enumerate(filled):
         if len(cells) < max(usual / 2, min(usual, 2)):
@@ -79,6 +91,12 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
             if best and (data := data + 1) == 3:
                 break
             continue
+        if vocabulary.layout is None:
+            first_row = next(filter(any, rows[place + 1 :]), ())
+            vocabulary = _recognising(_whole_names(rows, place), first_row, vocabulary)
+            if vocabulary.is_declared:
+                best = (0, False, 0), place
+                break
         roles = [found[0] for cell in cells if (found := vocabulary.role(cell))]
         score = len(set(roles)), "date" in roles, len(cells)
         if (roles or vocabulary.units) and (best is None or score > best[0]):
@@ -86,6 +104,9 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
     if best is None:
         return None
     at = best[1]
+    if vocabulary.is_declared:
+        title = "\n".join(map("\t".join, filled[:at]))
+        return Header(_clean(_whole_names(rows, at), vocabulary), None, at + 1, vocabulary, title)
     below = itertools.takewhile(lambda row: _continues(row, vocabulary), filled[at + 1 : at + 6])
     body = at + 1 + len(list(below))
     nearest = sorted(range(body), key=lambda place: abs(place - at))[1:]
@@ -93,16 +114,22 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
 
 
 def header_of(
-    names: Sequence[str], others: Sequence[Sequence[str]], vocabulary: Vocabulary, body: int = 0
+    names: Sequence[str],
+    others: Sequence[Sequence[str]],
+    vocabulary: Vocabulary,
+    body: int = 0,
+    first_row: Sequence[str] = (),
 ) -> Header:
     """Join a row of names with the `others` around it, which may name the date or the assets."""
-    names = [re.sub(r"^'(?=[=+\-@\d])", "", normalize("NFC", name).strip()) for name in names]
+    vocabulary = _recognising(names, first_row, vocabulary) if first_row else vocabulary
+    names = _clean(names, vocabulary)
     others = [[*row, *[""] * len(names)][: len(names)] for row in others if any(row)]
     header = Header(names, None, body, vocabulary)
-    if "close" not in vocabulary.roles:
+    if "close" not in vocabulary.roles or vocabulary.is_declared:
         return header
-    if {"o", "h", "l", "c"} <= set(names) and len(names) < 15:
-        return Header([_LETTERS.get(name, name) for name in names], None, body, vocabulary)
+    if header.places.keys() & set(_PRICES) and any(all(row[1:]) for row in others):
+        names = names[:1] + _unmerged(names[1:])
+        header = Header(names, None, body, vocabulary)
     for row in others:  # "Date" alone on a row, under "Price" and "Ticker"
         if "date" not in header.places and _role_of(row[0], vocabulary) == "date":
             header = Header([row[0], *names[1:]], None, body, vocabulary)
@@ -114,23 +141,70 @@ def header_of(
     labelled = [row for row in others if _role_of(row[0], vocabulary) == "asset"]
     repeated = any(len(header.places.get(role, ())) > 1 for role in _PRICES)
     for row in labelled + others * repeated:
-        assets = pl.Series(row).replace("", None).forward_fill().fill_null("").to_list()  # merged
+        assets = _unmerged(row)
         if len({(header.names[place], assets[place]) for place in prices}) == len(prices):
             return Header(header.names, assets, body, vocabulary)
     return header
+
+
+def _recognising(
+    names: Sequence[str], first_row: Sequence[str], vocabulary: Vocabulary
+) -> Vocabulary:
+    if vocabulary.kind is None or vocabulary.layout is not None:
+        return vocabulary
+    bare = [_NUMBERED_COPY.sub("", name) for name in names]
+    return replace(vocabulary, layout=recognise(vocabulary.kind, bare, first_row))
+
+
+def _without_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header | None:
+    """The header that a layout states, where a file of it starts with its data."""
+    place, first_row = next((place, row) for place, row in enumerate(rows) if any(row))
+    if vocabulary.kind is None or not _holds_data(first_row, vocabulary):
+        return None
+    layout = vocabulary.layout or recognise_headerless(vocabulary.kind, first_row)
+    if layout is None or not layout.header:
+        return None
+    return Header(list(layout.header), None, place, replace(vocabulary, layout=layout))
+
+
+def _whole_names(rows: Sequence[Sequence[str]], place: int) -> list[str]:
+    """A row of names, in which a blank is the lower half of a merged cell."""
+    above = itertools.chain(rows[place - 1] if place else (), itertools.repeat(""))
+    return [name or upper for name, upper in zip(rows[place], above, strict=False)]
+
+
+def _clean(names: Sequence[str], vocabulary: Vocabulary) -> list[str]:
+    """Names without the apostrophe that keeps them text, or the number that marks a repeat."""
+    names = [re.sub(r"^'(?=[=+\-@\d])", "", normalize("NFC", name).strip()) for name in names]
+    known, bare = set(names), (_NUMBERED_COPY.sub("", name) for name in names)
+    return [
+        first if first != name and first in known and vocabulary.role(first) else name
+        for name, first in zip(names, bare, strict=True)
+    ]
+
+
+def _unmerged(row: Sequence[str]) -> list[str]:
+    """A row in which each blank repeats the cell to its left, as under a merged cell."""
+    cells = list(row[:1])
+    for cell in row[1:]:
+        cells.append(cell or cells[-1])
+    return cells
 
 
 def _split_names(header: Header) -> Header:
     """Names such as ``AAPL.Close``, ``Close_AAPL`` and ``('Close', 'AAPL')``."""
     names, assets = list(header.names), [""] * len(header.names)
     for place, name in enumerate(header.names):
-        matches = [match for form in _JOINED if (match := form.fullmatch(name))]
-        parts = [[part for part in match.groups() if part is not None] for match in matches]
+        forms = [_TUPLE] if _TUPLE.fullmatch(name) else _JOINED
+        parts = [match.groups() for form in forms if (match := form.fullmatch(name))]
         known = [
             (own, other)
             for pair in parts
             for own, other in (pair, pair[::-1])
-            if _role_of(own, header.vocabulary) in (*_PRICES, "volume", *RANGE)
+            if (
+                _role_of(own, header.vocabulary) in (*_PRICES, "volume", *RANGE)
+                and not (_TUPLE.fullmatch(name) and own.isupper() and not other.isupper())
+            )
             or (not other and _role_of(own, header.vocabulary))
         ]
         if known:

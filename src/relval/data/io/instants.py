@@ -51,7 +51,7 @@ def _seconds(cells: pl.Series) -> tuple[np.ndarray, str | None]:
     cells = cells.str.replace(_PACKED, "$1:$2:$3$4")
     numbers = cells.cast(pl.Float64, strict=False)
     if not numbers.has_nulls():
-        if ticks := unix_ticks(numbers.to_numpy()):
+        if (ticks := unix_ticks(numbers.to_numpy())) is not None:
             return np.round(numbers.to_numpy() / ticks % 86_400, 3), "UTC"
         return np.round(numbers.to_numpy() % 1 * 86_400), None  # a spreadsheet's serial
 

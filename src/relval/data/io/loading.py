@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,9 @@ from relval.data.io.column_names import Vocabulary
 from relval.data.io.delimited import read_delimited
 from relval.data.io.sheet import NoRows, Sheet
 from relval.data.io.typed import from_frame, from_parquet, from_workbook
+from relval.data.layouts.layout import chosen_layout
 from relval.data.provenance import Provenance
-from relval.errors import DataError
+from relval.errors import DataError, SettingsError, join_names
 from relval.settings import FileOptions
 
 Source = Any
@@ -62,9 +63,12 @@ class Loaded[T]:
     columns: Mapping[str, str]
     dropped: Counter[str]
     notes: list[str]
+    layouts: list[str]
 
     def provenance(self, fingerprint: str, first: Any, last: Any, **facts: Any) -> Provenance:
-        """The finished account."""
+        """The finished account. A known layout's name takes the place of the table's shape."""
+        if self.layouts:
+            facts["layout"] = join_names(self.layouts)
         return Provenance(
             name=self.name,
             path=self.path,
@@ -92,7 +96,8 @@ def load[T](
         name += f" and {len(given) - 1} more"
     path = str(first) if first and len(given) == 1 else None
     frames = [each for each in given if not isinstance(each, str | os.PathLike)]
-    parts, columns, notes = [], {}, []
+    vocabulary = _with_layout(vocabulary, options.layout)
+    parts, columns, notes, layouts = [], {}, [], {}
     dropped: Counter[str] = Counter()
     empty: list[NoRows] = []
 
@@ -105,6 +110,8 @@ def load[T](
             return
         dropped.update(sheet.dropped)
         notes.extend(sheet.notes)
+        if layout := sheet.header.vocabulary.layout:
+            layouts[layout.name] = layout
         used = sheet.header.places.keys() & set(vocabulary.roles)
         columns.update({role: sheet.header.names[sheet.header.places[role][0]] for role in used})
 
@@ -116,7 +123,17 @@ def load[T](
     if not parts:
         raise empty[0]
     dropped["empty files"] += len(empty)
-    return Loaded(parts, name, path, dict(sorted(columns.items())), dropped, notes)
+    return Loaded(parts, name, path, dict(sorted(columns.items())), dropped, notes, [*layouts])
+
+
+def _with_layout(vocabulary: Vocabulary, choice: Any) -> Vocabulary:
+    if choice is None:
+        return vocabulary
+    if choice == "none":
+        return replace(vocabulary, kind=None)
+    if vocabulary.kind is None:
+        raise SettingsError("--layout serves files of prices and of option quotes. Leave it out.")
+    return replace(vocabulary, layout=chosen_layout(choice, vocabulary.kind, vocabulary.roles))
 
 
 def _sheet(item: Any, vocabulary: Vocabulary, options: FileOptions) -> Sheet:

@@ -39,11 +39,17 @@ def is_number(cells: pl.Series, mark: Mark | None = None) -> pl.Series:
 
 
 def as_numbers(
-    cells: pl.Series, mark: Mark | None, *, percent: bool = False, counts: bool = False
+    cells: pl.Series,
+    mark: Mark | None,
+    *,
+    percent: bool = False,
+    counts: bool = False,
+    lenient: bool = False,
 ) -> pl.Series:
     """Read text as Float64. Blanks are null, and ``3%`` is 3 where `percent` allows it.
 
-    With no `mark`, ``1.200`` is refused among `counts`, and is 1.2 among prices.
+    With no `mark`, ``1.200`` is refused among `counts`, and is 1.2 among prices. With `lenient`,
+    a cell that would be refused is null.
 
     >>> as_numbers(pl.Series(["1.234,5 EUR", "N/A", "(2,5)", "1,5M"]), "comma").to_list()
     [1234.5, None, -2.5, 1500000.0]
@@ -53,8 +59,11 @@ def as_numbers(
     if rows.is_empty():
         return values
     bare = _bare(cells.gather(rows))
+    if lenient:
+        readable = bare.str.contains(_FORMS[mark or "point"]) & ~bare.str.ends_with("%")
+        bare = bare.set(~readable, "")
     blank = bare.is_in(BLANKS)
-    if mark is None:
+    if mark is None and not lenient:
         _check_unambiguous(bare, rows, cells, counts)
     if len(bad := (~blank & ~bare.str.contains(_FORMS[mark or "point"])).arg_true()):
         row = rows[bad[0]]

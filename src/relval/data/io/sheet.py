@@ -12,8 +12,7 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
-from relval.data.io.cells import BLANKS, BadCell, as_text, factorize
-from relval.data.io.column_names import normalise_name
+from relval.data.io.cells import BLANKS, BadCell, as_text, factorize, normalise_name
 from relval.data.io.dates import as_times, is_date
 from relval.data.io.header import Header
 from relval.data.io.instants import Instants, as_instants
@@ -123,6 +122,29 @@ class Sheet:
                     f"it has more cells than the header's {spare}. Put quotes around a value "
                     "that holds the separator, or name every column",
                 )
+        self.frame = self.frame.drop(str(spare), strict=False)
+
+    def put(self, role: str, cells: pl.Series) -> None:
+        """Give a role these cells, in its own column or in a new one."""
+        names, places = self.header.names, self.header.places
+        if role not in places:
+            if str(len(names)) in self.frame.columns:  # the cells beyond the header's move along
+                self.frame = self.frame.rename({str(len(names)): str(len(names) + 1)})
+            self.header.needed.append(len(names))
+            places[role] = [len(names)]
+            names.append(role)
+        del places[role][1:]
+        self.frame = self.frame.with_columns(cells.alias(str(places[role][0])))
+
+    def stack_calls_and_puts(self) -> None:
+        """Turn each row into two. Of a role's two columns, the left is the call's."""
+        places, height = self.header.places, self.frame.height
+        pairs = {role: each for role, each in places.items() if len(each) == 2}
+        puts = self.frame.with_columns(self[put].alias(str(call)) for call, put in pairs.values())
+        self.frame = pl.concat([self.frame, puts], how="vertical_relaxed")
+        self.rows = np.tile(self.rows, 2)
+        places.update({role: each[:1] for role, each in pairs.items()})
+        self.put("type", pl.Series(["call", "put"]).gather(np.repeat([0, 1], height)))
 
     def require_rows(self) -> None:
         """Refuse a sheet with no data."""
@@ -133,15 +155,6 @@ class Sheet:
         """A column as finite Float64, with null for a blank."""
         return self.number_table([place], percent=percent).to_series()
 
-    def readable_numbers(self, place: int) -> pl.Series:
-        """A column as `numbers`, with null also for any cell that can't be read."""
-        cells = self[place].cast(pl.String)
-        return as_numbers(
-            cells.set(~is_number(cells, self._mark or "point"), None),
-            self._mark or "point",
-            percent=True,
-        )
-
     def whole_numbers(self, place: int) -> pl.Series:
         """A column as Int64, with no blanks."""
         column = self[place] if self[place].dtype.is_integer() else self.numbers(place)
@@ -151,15 +164,22 @@ class Sheet:
             self.refuse(row, place, "a whole number is needed here. Correct it, or drop the row")
         return whole
 
-    def number_table(self, places: Sequence[int], *, percent: bool = False) -> pl.DataFrame:
-        """Several columns as `numbers`. Text is read in one pass, however many columns have it."""
+    def number_table(
+        self, places: Sequence[int], *, percent: bool = False, lenient: bool = False
+    ) -> pl.DataFrame:
+        """Several columns as `numbers`. With `lenient`, a cell that is no number is null.
+
+        Text is read in one pass, however many columns have it.
+        """
         columns, height = {place: self[place] for place in places}, self.frame.height
         text = [place for place, column in columns.items() if not column.dtype.is_numeric()]
         if text:
             stacked = pl.concat([columns[place].cast(pl.String) for place in text])
             with self._blaming(text):
                 counts = self.header.vocabulary.counts and self.separator != ","
-                values = as_numbers(stacked, self._mark, percent=percent, counts=counts)
+                values = as_numbers(
+                    stacked, self._mark, percent=percent, counts=counts, lenient=lenient
+                )
             columns |= {
                 place: values.slice(i * height, height).alias(str(place))
                 for i, place in enumerate(text)

@@ -1,9 +1,15 @@
 """Sources whose cells already have types: frames, Parquet and workbooks."""
 
+import datetime as dt
 import io
-from collections.abc import Iterator
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 lazy import fastexcel
@@ -16,12 +22,16 @@ from relval.data.io.sheet import NoRows, Sheet
 from relval.errors import DataError, join_names, suggest
 from relval.settings import FileOptions
 
+_SAMPLED_COLUMNS = 60
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it warns of each empty column
+
 
 def from_frame(table: Any, name: str, vocabulary: Vocabulary, options: FileOptions) -> Sheet:
     """A pandas or polars frame."""
     table = table.collect() if isinstance(table, pl.LazyFrame) else table
     if isinstance(table, pl.DataFrame):
-        columns, header = table.get_columns(), header_of(table.columns, [], vocabulary)
+        columns = table.get_columns()
+        header = header_of(table.columns, [], vocabulary, first_row=_first_row(columns))
     elif is_pandas(table):
         columns, header = _from_pandas(table, vocabulary)
     else:
@@ -32,7 +42,7 @@ def from_frame(table: Any, name: str, vocabulary: Vocabulary, options: FileOptio
         raise NoRows(f"{name} is empty.")
     needed = {str(place): columns[place] for place in header.needed}
     cells = {
-        place: _simple(column if isinstance(column, pl.Series) else pandas_column(column, place))
+        place: _simple(column if isinstance(column, pl.Series) else _from_series(column, place))
         for place, column in needed.items()
     }
     return Sheet(name, header, pl.DataFrame(cells), range(1, len(columns[0]) + 1), options)
@@ -61,16 +71,51 @@ def _from_pandas(table: Any, vocabulary: Vocabulary) -> tuple[list[Any], Header]
     ]
     levels.sort(key=lambda names: -sum(bool(vocabulary.role(name)) for name in names))
     names = [str(each.name or "") for each in index] + levels[0]
-    return columns, header_of(names, [["ticker"] * len(index) + r for r in levels[1:]], vocabulary)
+    others = [["ticker"] * len(index) + row for row in levels[1:]]
+    return columns, header_of(names, others, vocabulary, first_row=_first_row(columns))
+
+
+def _from_series(values: Any, name: str) -> pl.Series:
+    """A pandas column. Times keep their zone; a fixed offset, which polars lacks, becomes text."""
+    zone = getattr(values.dtype, "tz", None)
+    if zone is None:
+        return pandas_column(values, name)
+    utc = pandas_column(getattr(values, "dt", values).tz_convert("UTC"), name)
+    if str(zone) == "UTC" or (offset := zone.utcoffset(None)) is None:
+        named = re.sub(r".*zoneinfo/|'\)$", "", str(zone))
+        return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(named)
+    return _with_offset(utc, dt.timezone(offset))
+
+
+def _with_offset(utc: pl.Series, zone: dt.tzinfo) -> pl.Series:
+    """Times in UTC, spelled as they are in a zone of fixed offset."""
+    epoch = dt.datetime(1970, 1, 1, tzinfo=zone)
+    return (utc + epoch.utcoffset()).dt.to_string(f"%F %T{epoch:%:z}")
+
+
+def _first_row(columns: Sequence[Any]) -> list[str]:
+    return [str(next(iter(column[:1]), "")) for column in columns[:_SAMPLED_COLUMNS]]
 
 
 def from_parquet(blob: files.Blob, vocabulary: Vocabulary, options: FileOptions) -> Sheet:
-    """A Parquet file, whose size is checked from its footer."""
+    """A Parquet file, whose size is checked from its footer. A folder ``a=1`` gives a column."""
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")  # admits zones such as +05:30
     with _damage(blob.name, "Parquet"):
         table = pl.scan_parquet(blob.path or bytes(blob.data), glob=False, hive_partitioning=False)
         names = table.collect_schema().names()
         files.check_cells(table.select(pl.len()).collect().item(), len(names), blob.name)
         frame = table.collect()
+    for column in frame:
+        if (zone := getattr(column.dtype, "time_zone", None)) and zone[0] in "+-":
+            utc = column.to_physical().cast(pl.Datetime(column.dtype.time_unit))  # type: ignore[attr-defined]
+            fixed = dt.datetime.strptime(zone, "%z").tzinfo or dt.UTC
+            frame = frame.with_columns(_with_offset(utc, fixed))
+    for folder in blob.path.parents if blob.path else PurePath(blob.name).parents:
+        key, is_partition, value = unquote(folder.name).partition("=")
+        if not is_partition:
+            break
+        if key not in names:
+            frame = frame.with_columns(pl.lit(value).alias(key))
     return from_frame(frame, blob.name, vocabulary, options)
 
 

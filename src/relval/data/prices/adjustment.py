@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from relval.data.history import forward_filled
-from relval.data.prices.jumps import is_jump
 from relval.errors import DataError, join_names
 
 _ROUNDING = 2e-4
 _MOST_EVENTS = 0.2  # dividends and splits fall on a far smaller share of the days
 _FEWEST_DOUBTFUL = 3
 _LONG_WEEKEND = 4
+_DAILY_MOVE, _SURE = 0.03, 10.0  # a typical SD of returns, and a decisive log likelihood ratio
 
 
 def adjusted(
@@ -19,18 +19,23 @@ def adjusted(
 ) -> tuple[np.ndarray, list[str]]:
     """Return the adjusted closes, and notes on how they were found.
 
-    On each day an asset takes the best that it has had so far: its adjusted close; else its close
-    by a factor; else its close by the previous close. What is adjusted here keeps its first close,
+    On each day an asset takes the best that it has had so far: its adjusted close; else its
+    stated returns; else its close by a factor; else its close by the previous close.
+    What is adjusted here keeps its first close,
     and a better source that starts late carries on from where the series stands.
     """
     given, quoted = fields.get("adjusted"), fields.get("close")
     if quoted is None:
         return fields["adjusted"], []
-    if given is not None and not (np.isnan(given) & ~np.isnan(quoted)).any():
-        return given, ["The adjusted close was used, not the close."]
     factor = fields.get("factor")
-    if factor is None and "divisor" in fields:
-        factor = 1 / _positive(fields["divisor"])
+    if "divisor" in fields:
+        factor = (1 if factor is None else np.nan_to_num(factor, nan=1)) / _positive(
+            fields["divisor"]
+        )
+    if given is not None and not (np.isnan(given) & ~np.isnan(quoted)).any():
+        if factor is not None:
+            _check_factor(quoted, given, name)
+        return given, ["The adjusted close was used, not the close."]
     notes, closes = list[str](), quoted
     open_ = np.ones(quoted.shape, bool) if given is None else ~_has_begun(given)
     if factor is not None:
@@ -38,7 +43,10 @@ def adjusted(
         closes = _scaled(
             closes, _by_factor(factor, quoted, name), assets, "adjustment factor", notes
         )
-    if "previous" in fields:
+    if "total_return" in fields:
+        closes = _by_returns(fields["total_return"], closes, splits_known=factor is not None)
+        notes = ["Closes follow the stated returns, from each asset's first price."]
+    elif "previous" in fields:
         if factor is not None:  # a factor's first day has no step of its own
             open_[1:] &= ~_has_begun(factor)[:-1]
         previous = np.where(open_, _positive(fields["previous"]), np.nan)
@@ -87,12 +95,34 @@ def _spliced(closes: np.ndarray, given: np.ndarray) -> np.ndarray:
 
 def _by_factor(factor: np.ndarray, quoted: np.ndarray, name: str) -> np.ndarray:
     scale = np.nan_to_num(forward_filled(factor) / _first(factor), nan=1.0)
-    if is_jump(forward_filled(quoted * scale)).sum() > is_jump(forward_filled(quoted)).sum():
-        raise DataError(
-            f"{name}: multiplying by the adjustment factor adds jumps, so the closes may be "
-            "adjusted already. If they are, add --column adjusted=NAME; or else invert the factor."
-        )
+    _check_factor(quoted, quoted * scale, name)
     return scale
+
+
+def _check_factor(quoted: np.ndarray, closes: np.ndarray, name: str) -> None:
+    """A factor offsets the fall in the quoted price at a dividend or a split, and adds no move."""
+    before, after = (np.diff(np.log(forward_filled(each)), axis=0) for each in (quoted, closes))
+    if np.nansum(after**2 - before**2) / (2 * _DAILY_MOVE**2) > _SURE:
+        raise DataError(
+            f"{name}: the adjustment factor adds moves to the closes, where it should remove them. "
+            "If they are adjusted already, add --column adjusted=NAME; if they are as quoted, and "
+            "the factor multiplies them, add --layout none; if it divides, --column divisor=NAME."
+        )
+
+
+def _by_returns(returns: np.ndarray, closes: np.ndarray, *, splits_known: bool) -> np.ndarray:
+    """Compound the stated returns from the first close. Where none is stated, the close's serves.
+
+    It also serves after a gap, if it allows for splits: rows may be missing, with their returns.
+    """
+    own = np.ones(closes.shape)
+    own[1:] = closes[1:] / forward_filled(closes)[:-1]
+    stated = ~np.isnan(returns) & ~np.isnan(own) & (returns > -1)
+    stated[0] = False
+    if splits_known:
+        stated[1:] &= ~np.isnan(closes[:-1])
+    growth = np.nan_to_num(np.where(stated, 1 + returns, own), nan=1.0).cumprod(axis=0)
+    return np.where(np.isnan(closes), np.nan, _first(closes) * growth)
 
 
 def _by_previous(

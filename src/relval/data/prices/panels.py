@@ -7,12 +7,21 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from relval.data.calendar import Calendar
 from relval.data.history import plain_time
 from relval.data.io import files
+from relval.data.io.cells import BLANKS
 from relval.data.io.column_names import RANGE
 from relval.data.io.dates import is_date
-from relval.data.io.sheet import Sheet
+from relval.data.io.header import Header
+from relval.data.io.sheet import NoRows, Sheet
+from relval.data.layouts.conventions import apply_conventions
+from relval.data.prices.times import (
+    bar_times,
+    check_other_dates,
+    counts_rows,
+    date_columns,
+    time_column,
+)
 from relval.errors import DataError, join_names
 
 MOST_PRICES = 250_000_000
@@ -29,10 +38,12 @@ FIELDS = (
     "low",
     "member",
     "delisting",
+    "total_return",
+    "midpoint",
+    "delisted",
 )
-_LENIENT = ("amount", "open", "high", "low", "delisting")
+_LENIENT = ("amount", "open", "high", "low", "delisting", "total_return")
 """The fields in which an unreadable cell is only unknown, since no close depends on it."""
-_SEVERAL_A_DAY = 1.5  # an asset's mean number of rows on a date, from which they are intraday bars
 _CLOSES = ("adjusted", "close")
 _NAME_IT = "Name it with --column price=NAME"
 
@@ -58,11 +69,15 @@ class Panel:
 
 
 def panel_of(sheet: Sheet) -> Panel:
-    """Read a sheet in whichever layout it has."""
+    """Read a sheet in whichever shape it has."""
+    apply_conventions(sheet)
     header = sheet.header
+    _leave_out_unwanted_adjusted(sheet)
     if sum(map(is_date, header.names[1:9])) >= 3:
         return _across(sheet)
-    time = _time_column(sheet)
+    if blocks := _blocks(sheet):
+        return _by_block(sheet, blocks)
+    time = time_column(sheet)
     sheet.trim(next(iter(header.needed)) if time is None else time)
     sheet.require_rows()
     if time is None:
@@ -70,7 +85,8 @@ def panel_of(sheet: Sheet) -> Panel:
         times = day = np.arange(sheet.frame.height)
         zone = None
     else:
-        times, day, zone = _bar_times(sheet, time)
+        times, day, zone = bar_times(sheet, time)
+        check_other_dates(sheet, time, times, day)
     return replace(_laid_out(sheet, time, times, day), zone=zone)
 
 
@@ -117,67 +133,74 @@ def merged(panels: Sequence[Panel]) -> Panel:
     return Panel(panels[0].name, layout, times, assets, by_day, panels[0].zone)
 
 
-def _bar_times(sheet: Sheet, time: int) -> tuple[np.ndarray, np.ndarray, str | None]:
-    """The distinct times, each row's place among them, and their zone.
+def _leave_out_unwanted_adjusted(sheet: Sheet) -> None:
+    """A column that the user named as the price wins over an adjusted close."""
+    given, places = dict(sheet.header.vocabulary.given), sheet.header.places
+    if "close" in given and "adjusted" not in given and "adjusted" in places:
+        del places["adjusted"]
+        sheet.notes.append(f"{given['close']!r} was used as asked, and not the adjusted close.")
 
-    They are dates, unless an asset has several bars on most dates. Times with a zone take their
-    dates in that of ``--timezone``, or else as they are written.
-    """
-    column, wanted = sheet[time], sheet.options.timezone
-    dates, day = sheet.times(time, serial=time not in sheet.header.places.get("row", ()))
-    if dates.dtype.kind != "M":
-        return dates, day, None
-    if column.dtype == pl.Datetime:
-        has_clock = column.dt.time().n_unique() > 1
-    else:
-        has_clock = len(np.unique(dates)) < len(dates)
-    if not (has_clock or wanted or "clock" in sheet.header.places):
-        return dates, day, None
-    instants, codes, zone = sheet.instants(time)
-    if zone and wanted:
-        zone, dates, day = wanted, Calendar(zone=wanted).dates(instants), codes
-    asset = sheet.place("asset", "name")
-    rows = pl.DataFrame(
-        {
-            "instant": instants[codes],
-            "date": dates[day],
-            "asset": "" if asset is None else sheet[asset],
-        }
+
+def _blocks(sheet: Sheet) -> list[list[int]]:
+    """Where each asset has dates of its own: each column of dates, and those up to the next."""
+    header = sheet.header
+    is_long = "asset" in header.places or (
+        header.places.keys() & set(_CLOSES) and not header.assets
     )
-    if asset is None:  # in a table of several markets, each has its own rows
-        priced = (
-            sheet[place].is_not_null() for place in sheet.header.needed[::-1] if place != time
+    if (is_long and not header.is_tickers) or len(starts := date_columns(sheet)) < 2:
+        return []
+    filled = [place for place in header.needed if sheet[place].count() or header.names[place]]
+    ends = [*starts[1:], len(header.names)]
+    blocks = [[p for p in filled if a <= p < b] for a, b in zip(starts, ends, strict=True)]
+    before = [p for p in filled if p < starts[0] and not counts_rows(sheet, p)]
+    return blocks if not before and min(map(len, blocks)) > 1 else []
+
+
+def _by_block(sheet: Sheet, blocks: Sequence[list[int]]) -> Panel:
+    header, panels = sheet.header, []
+    for first, *others in blocks:
+        names = ["date", *(header.names[place] or header.names[first] for place in others)]
+        owners = header.assets and [header.assets[place] for place in (first, *others)]
+        frame = pl.DataFrame({str(i): sheet[place] for i, place in enumerate((first, *others))})
+        own = Header(names, owners, header.body, replace(header.vocabulary, given=(), layout=None))
+        block = replace(sheet, header=own, frame=frame)
+        blank = pl.all().cast(pl.String).str.strip_chars().str.to_lowercase().is_in(BLANKS)
+        padding = frame.select(pl.all_horizontal(blank.fill_null(True))).to_series()
+        block.frame, block.rows = (
+            frame.filter(~padding),
+            np.asarray(sheet.rows)[~padding.to_numpy()],
         )
-        rows = rows.filter(next(priced, True))
-    if rows.n_unique(["asset", "instant"]) >= _SEVERAL_A_DAY * rows.n_unique(["asset", "date"]) > 0:
-        return instants, codes, zone
-    return dates, day, None
+        try:
+            panels.append(panel_of(block))
+        except NoRows:
+            sheet.dropped["assets with no rows"] += 1
+    if not panels:
+        raise NoRows(f"{sheet.name} has a header and no rows. Export it again.")
+    return replace(merged(panels), layout="wide, with dates for each asset")
 
 
-def _time_column(sheet: Sheet) -> int | None:
-    """By its name; else the first with dates; else one of row numbers, which T may not be."""
-    if (named := sheet.place("date")) is not None:
-        return named
-    places = [place for place in sheet.header.needed if place not in sheet.header.text or not place]
-    for place in places[:5] + places[5:][-5:]:
-        if sheet.holds_dates(place):
-            return place
-    for place in (0, *sheet.header.places.get("row", ())):
-        cells = sheet[place].head(50).drop_nulls()
-        numbers = cells.cast(pl.Float64, strict=False).drop_nulls()
-        named = place in sheet.header.places.get("row", ()) or not sheet.header.names[place]
-        whole = len(numbers) > 0 and (numbers % 1 == 0).all()
-        if whole and (named or _counts(sheet, place) or numbers[0] > 18_000_000):
-            return place
-    if "asset" in sheet.header.places and "close" in sheet.header.places:
-        sheet.lacks("the date", "Name it with --column date=NAME")
-    return 0 if sheet.holds_text(0) else None
-
-
-def _counts(sheet: Sheet, place: int) -> bool:
-    """Whether a column starts by counting its rows."""
-    steps = sheet[place].head(50).cast(pl.Float64, strict=False).diff().abs()
-    return steps.count() > 0 and (steps == 1).all()
+def _check_meaning(sheet: Sheet, asset: np.ndarray) -> None:
+    """Refuse a column that would change what the closes mean, and that nothing here reads."""
+    places = sheet.header.places
+    for place in places.get("series", ()):
+        rows = pl.DataFrame({"asset": asset, "series": sheet[place]})
+        mixed = pl.col("series") != pl.col("series").drop_nulls().first().over("asset")
+        for row in rows.select(mixed).to_series().arg_true().head(1):
+            sheet.refuse(
+                row,
+                place,
+                f"{sheet[place][row]!r} is not what this asset's first row has, so its prices are "
+                "of several kinds. Keep the rows of one, in the file or with a layout's `keep`",
+            )
+    if "other_factor" in places and not places.keys() & {"adjusted", "factor", "divisor"}:
+        factors = sheet.number_table(places["other_factor"][:1], lenient=True).to_series()
+        for row in (~factors.is_in([0.0, 1.0])).arg_true().head(1):
+            sheet.refuse(
+                row,
+                places["other_factor"][0],
+                "there is a factor here, and the file doesn't say whether its closes allow for it. "
+                "If they do, add --column adjusted=NAME; if not, export adjusted closes",
+            )
 
 
 def _asset_columns(sheet: Sheet, time: int | None) -> dict[str, list[int]]:
@@ -195,7 +218,7 @@ def _asset_columns(sheet: Sheet, time: int | None) -> dict[str, list[int]]:
         or any(map(sheet.holds_text, header.text - {time}))
     ):
         sheet.lacks("closes", _NAME_IT)
-    counters = [p for p in {*header.places.get("row", ()), *header.text} if _counts(sheet, p)]
+    counters = [p for p in {*header.places.get("row", ()), *header.text} if counts_rows(sheet, p)]
     left = [p for p in others if not header.names[p] or p in counters or sheet.holds_text(p)]
     if filled := [header.names[p] or f"number {p + 1}" for p in left if sheet[p].count()]:
         sheet.notes.append(
@@ -248,6 +271,7 @@ def _long(sheet: Sheet, times: np.ndarray, day: np.ndarray) -> Panel:
             sheet.refuse(int(np.argmax(asset == blank)), column, "the asset is blank. Fill it in")
         assets, asset = _ascending(names.to_numpy(), asset)
     files.check_cells(len(times), len(assets), sheet.name, MOST_PRICES)
+    _check_meaning(sheet, asset)
     axes = times, assets.tolist()
     fields = {
         role: _spread(sheet, role, [place], _values(sheet, role, [place]), (day, asset), axes)
@@ -293,12 +317,7 @@ def _values(sheet: Sheet, role: str, places: Sequence[int]) -> np.ndarray:
             ]
         )
         return cells.cast(pl.Float64).to_numpy(order="c")
-    try:
-        table = sheet.number_table(places)
-    except DataError:
-        if role not in _LENIENT:
-            raise
-        table = pl.DataFrame([sheet.readable_numbers(place) for place in places])
+    table = sheet.number_table(places, lenient=role in _LENIENT)
     values = table.to_numpy(order="c") if table.width > 1 else table.to_series().to_numpy()[:, None]
     if role in _CLOSES and np.fmin.reduce(values, axis=None) < 0:
         row, column = np.argwhere(values < 0)[0]

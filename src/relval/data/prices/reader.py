@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from relval.data.calendar import Calendar
-from relval.data.history import Prices, plain_time
+from relval.data.history import Prices, forward_filled, plain_time
 from relval.data.io.column_names import Vocabulary
 from relval.data.io.loading import Loaded, Source, cutoff, load
 from relval.data.prices.adjustment import adjusted
@@ -17,9 +17,10 @@ from relval.errors import DataError
 from relval.settings import FileOptions, with_settings
 
 _WORDS = Vocabulary(
-    ("date", "clock", "asset", *FIELDS, "name"),
+    ("date", "clock", "asset", *FIELDS, "name", "other_date", "other_factor", "series"),
     unused=("row", "range", "return"),
     enough=(("date",), ("adjusted", "close")),
+    kind="prices",
 )
 _LISTED_JUMPS = 200
 _LOTS_OF_100 = (2, -1)
@@ -61,13 +62,18 @@ def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Provenanc
     panel = merged(loaded.parts).until(cutoff())
     names, times = np.array(panel.assets), panel.times
     fields = dict(panel.fields) | _without_zeros(panel, loaded)
+    fields |= _delistings(fields)
     closes, notes = adjusted(fields, times, names, loaded.name)
     loaded.notes.extend(notes)
     quoted = fields.get("close") if closes is not fields.get("close") else None
-    if (volume := _shares_traded(fields, loaded)) is not None:
-        idle = (volume == 0) & ~np.isnan(closes)
-        loaded.dropped["closes with no volume"] += int(idle.sum())
-        closes = np.where(idle, np.nan, closes) if idle.any() else closes
+    marks, volume = closes, _shares_traded(fields, loaded)
+    if "midpoint" in fields:
+        closes = _without(closes, fields["midpoint"] > 0, "midpoints with no trade", loaded)
+    if volume is not None:
+        closes = _without(closes, volume == 0, "closes with no volume", loaded)
+    if "delisting" in fields and closes is not marks:  # it is paid on the last close that traded
+        drift = forward_filled(marks) / forward_filled(closes)
+        fields["delisting"] = fields["delisting"] + (1 + fields["delisting"]) * (drift - 1)
     blank = np.isnan(closes)
     _check(closes, blank, loaded.name)
     calendar = Calendar.infer(times, panel.zone, holidays=False)
@@ -91,6 +97,27 @@ def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Provenanc
     digest = fingerprint(times, "\0".join(panel.assets), *prices.arrays().values())
     provenance = loaded.provenance(digest, plain_time(times[0]), plain_time(times[-1]), **facts)
     return prices, provenance
+
+
+def _without(
+    closes: np.ndarray, idle: np.ndarray, reason: str, loaded: Loaded[Panel]
+) -> np.ndarray:
+    idle &= ~np.isnan(closes)
+    loaded.dropped[reason] += int(idle.sum())
+    return np.where(idle, np.nan, closes) if idle.any() else closes
+
+
+def _delistings(fields: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Returns under -100% are codes for unknown ones. A delisting's own row has no close."""
+    found = {
+        role: np.where(fields[role] >= -1, fields[role], np.nan)
+        for role in fields.keys() & {"total_return", "delisting"}
+    }
+    if "delisted" in fields and "total_return" in fields:
+        ended = fields["delisted"] > 0
+        found["delisting"] = np.where(ended, found["total_return"], np.nan)
+        found["close"] = np.where(ended, np.nan, fields["close"])
+    return found
 
 
 def _other_fields(fields: Mapping[str, np.ndarray], closes: np.ndarray) -> dict[str, Any]:

@@ -1,11 +1,16 @@
 """One sheet of option quotes as a plain table, with null for whatever it lacks."""
 
+import contextlib
+from dataclasses import replace
+from typing import Literal
+
 import polars as pl
 
 from relval.data.io.cells import BadCell
 from relval.data.io.column_names import Vocabulary
 from relval.data.io.dates import as_times
 from relval.data.io.sheet import Sheet
+from relval.data.layouts.conventions import apply_conventions
 from relval.data.quotes import contracts
 from relval.data.quotes.spot_and_rate import rates_in
 from relval.errors import DataError, SettingsError
@@ -13,6 +18,8 @@ from relval.settings import QuoteOptions
 
 _SIDES = ("call", "put")
 _QUOTED = ("price", "bid", "ask")
+_ORDERS: tuple[Literal["dmy", "mdy"], ...] = ("dmy", "mdy")
+_SAMPLE = 1000
 WORDS = Vocabulary(
     (
         "date", "expiry", "strike", "type", *_QUOTED, "contract", "underlying", "name", "days",
@@ -20,16 +27,19 @@ WORDS = Vocabulary(
         *(f"{side}_{role}" for side in _SIDES for role in _QUOTED),
     ),
     enough=(("strike", "contract"),),
+    kind="options",
 )  # fmt: skip
 
 
 def chain_of(sheet: Sheet, options: QuoteOptions) -> pl.DataFrame:
     """Read a row for each quote, or a row for each strike with the call beside the put."""
+    apply_conventions(sheet, [role for role in ("date", "expiry") if getattr(options, role)])
     if (key := sheet.place("date", "expiry", "strike", "contract")) is None:
         sheet.lacks("the strike", "Name it with --column strike=NAME")
     sheet.trim(key)
     sheet.require_rows()
     _settle_roles(sheet)
+    _stack_sides(sheet)
     ids = contracts.text(sheet, "contract")
     symbols = contracts.symbols(ids)
     _check_columns(sheet, symbols, options)
@@ -53,36 +63,25 @@ def chain_of(sheet: Sheet, options: QuoteOptions) -> pl.DataFrame:
         pl.col("strike").fill_null(symbols["strike"]),
         pl.col("spot").fill_null((numbers("spot_bid") + numbers("spot_ask")) / 2),
     )
-    if _side_by_side(sheet):
-        return pl.concat(
-            table.with_columns(
-                **{role: numbers(f"{side}_{role}") for role in _QUOTED},
-                contract=pl.lit(None, pl.String),
-                type=pl.lit(side),
-            )
-            for side in _SIDES
-        )
     priced = table.with_columns(price=pl.coalesce(pl.col("ask").replace(0, None), "price"))
     return table.with_columns(type=contracts.types(sheet, priced, symbols["type"]))
 
 
-def snapshot_date(options: QuoteOptions) -> pl.Expr:
-    """The date that ``--date`` gives."""
+def given_date(options: QuoteOptions, name: str) -> pl.Expr:
+    """The date that ``--date`` or ``--expiry`` gives."""
     try:
-        return pl.lit(
-            pl.Series(as_times(pl.Series([options.date]), options.date_order)[0])[0], pl.Date
-        )
+        [date], _ = as_times(pl.Series([getattr(options, name)]), options.date_order)
     except BadCell as error:
-        raise SettingsError(f"--date: {error.problem}.") from None
+        raise SettingsError(f"--{name}: {error.problem}.") from None
+    if date.dtype.kind != "M":
+        raise SettingsError(f"--{name} must be a date such as 2024-01-31, not {date}.")
+    return pl.lit(date.item(), pl.Date)
 
 
 def _settle_roles(sheet: Sheet) -> None:
-    """Where a name isn't enough: calls stand left of the strike, and a maturity may be a number."""
+    """Where a name isn't enough: a maturity may be a number."""
     places = sheet.header.places
     [strike, *_] = places.get("strike", [-1])
-    for role in _QUOTED:
-        if len(places.get(role, ())) == 2 and places[role][0] < strike < places[role][1]:
-            places[f"call_{role}"], places[f"put_{role}"] = ([each] for each in places.pop(role))
     if "expiry" in places:
         largest = sheet[places["expiry"][0]].cast(pl.String).cast(pl.Float64, strict=False).max()
         if isinstance(largest, float) and largest < 10_000:
@@ -97,8 +96,21 @@ def _settle_roles(sheet: Sheet) -> None:
         sheet.require_rows()
 
 
-def _side_by_side(sheet: Sheet) -> bool:
-    return any(f"call_{role}" in sheet.header.places for role in _QUOTED)
+def _stack_sides(sheet: Sheet) -> None:
+    """Give each side a row, where columns are named for it or flank the strike."""
+    places = sheet.header.places
+    [strike, *_] = places.get("strike", [-1])
+    named = {name.split("_")[1] for name in places if name.startswith(_SIDES)}
+    for role in named:
+        for name in {f"{side}_{role}" for side in _SIDES} - places.keys():
+            sheet.put(name, pl.repeat(None, sheet.frame.height, dtype=pl.Float64, eager=True))
+        places[role] = [places.pop(f"{side}_{role}")[0] for side in _SIDES]
+    pairs = [places[role] for role in _QUOTED if len(places.get(role, ())) == 2]
+    if named or any(call < strike < put for call, put in pairs):
+        for role in (*_QUOTED, "contract"):
+            if len(places.get(role, ())) == 1:  # it can't be both sides'
+                del places[role]
+        sheet.stack_calls_and_puts()
 
 
 def _check_columns(sheet: Sheet, symbols: pl.DataFrame, options: QuoteOptions) -> None:
@@ -106,11 +118,10 @@ def _check_columns(sheet: Sheet, symbols: pl.DataFrame, options: QuoteOptions) -
     has = sheet.header.places.keys() | {column.name for column in symbols if column.count()}
     needs = {
         ("the quotes' date", "--date 2024-01-31"): "date" in has or options.date,
-        ("the expiry", "--column expiry=NAME"): has & {"expiry", "days", "years"},
+        ("the expiry", "--expiry 2024-03-15 or --column expiry=NAME"): options.expiry
+        or has & {"expiry", "days", "years"},
         ("the strike", "--column strike=NAME"): "strike" in has,
-        ("the price", "--column price=NAME"): "price" in has
-        or has >= {"bid", "ask"}
-        or _side_by_side(sheet),
+        ("the price", "--column price=NAME"): "price" in has or has >= {"bid", "ask"},
         ("the rate", "--rate, a number or a file"): "rate" in has or options.rate is not None,
     }
     if missing := [need for need, met in needs.items() if not met]:
@@ -127,6 +138,9 @@ def _dates(sheet: Sheet, in_symbols: pl.Series, options: QuoteOptions) -> dict[s
     """Columns of one type are read together, so that either can settle the other's order."""
     places = {role: p for role in ("date", "expiry") if (p := sheet.place(role)) is not None}
     height, dates = sheet.frame.height, {"expiry": in_symbols}
+    if "expiry" in places and sheet.options.date_order is None and in_symbols.count():
+        order = _order_of(sheet[places["expiry"]], in_symbols)
+        sheet.options = replace(sheet.options, date_order=order)
     try:
         together = len({sheet[place].dtype for place in places.values()}) == 1
         both = sheet.dates(*places.values()) if together else None
@@ -135,9 +149,22 @@ def _dates(sheet: Sheet, in_symbols: pl.Series, options: QuoteOptions) -> dict[s
     for i, (role, place) in enumerate(places.items()):
         dates[role] = sheet.dates(place) if both is None else both.slice(i * height, height)
     if "date" not in dates:
-        dates["date"] = pl.select(pl.repeat(snapshot_date(options), height)).to_series()
+        dates["date"] = pl.select(pl.repeat(given_date(options, "date"), height)).to_series()
     if "expiry" not in places and (left := sheet.place("days", "years")) is not None:
         days = sheet.numbers(left) * (1 if "days" in sheet.header.places else 365)
         counted = dates["date"].cast(pl.Int32) + days.round().cast(pl.Int32, strict=False)
         dates["expiry"] = in_symbols.fill_null(counted.cast(pl.Date))
+    if options.expiry and not dates["expiry"].count():
+        dates["expiry"] = pl.select(pl.repeat(given_date(options, "expiry"), height)).to_series()
     return {"date": dates["date"], "expiry": dates["expiry"]}
+
+
+def _order_of(expiries: pl.Series, in_symbols: pl.Series) -> Literal["dmy", "mdy"] | None:
+    """The one order of day and month in which the first expiries are those in their symbols."""
+    fitting = []
+    for order in _ORDERS:
+        with contextlib.suppress(BadCell):
+            times, codes = as_times(expiries.head(_SAMPLE), order)
+            if (pl.Series(times[codes].astype(str)) == in_symbols.head(_SAMPLE).cast(str)).all():
+                fitting.append(order)
+    return fitting[0] if len(fitting) == 1 else None

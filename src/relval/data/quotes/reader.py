@@ -4,10 +4,10 @@ from collections import Counter
 
 import polars as pl
 
-from relval.data.io.column_names import normalise_name
+from relval.data.io.cells import normalise_name
 from relval.data.io.loading import Loaded, Source, load, until_cutoff
 from relval.data.provenance import Provenance, fingerprint
-from relval.data.quotes.chains import WORDS, chain_of, snapshot_date
+from relval.data.quotes.chains import WORDS, chain_of, given_date
 from relval.data.quotes.consistency import check_quotes
 from relval.data.quotes.spot_and_rate import with_rate, with_spot
 from relval.errors import DataError, join_names
@@ -38,10 +38,10 @@ def read_quotes(
     quotes = until_cutoff(pl.concat(loaded.parts), "date").with_columns(
         pl.when(_spot > 0).then(_spot)
     )
-    if given.date:
-        quotes = _without(
-            quotes, {"quotes of other dates": pl.col("date") != snapshot_date(given)}, loaded
-        )
+    for name, others in (("date", "dates"), ("expiry", "expiries")):
+        if getattr(given, name):
+            other = pl.col(name) != given_date(given, name)
+            quotes = _without(quotes, {f"quotes of other {others}": other}, loaded)
     quotes = _one_underlying(quotes, given, loaded)
     underlying, sides = quotes["underlying"].drop_nulls().first(), {}
     if given.spot is not None:

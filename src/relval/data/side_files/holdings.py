@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from relval.data.io.cells import as_text
-from relval.data.io.column_names import Vocabulary, normalise_name
+from relval.data.io.cells import as_text, normalise_name
+from relval.data.io.column_names import Vocabulary
 from relval.data.io.loading import Source, load
 from relval.data.io.numerals import is_number
 from relval.data.io.sheet import Sheet

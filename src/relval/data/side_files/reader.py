@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from relval.data.io.column_names import normalise_name
+from relval.data.io.cells import normalise_name
 from relval.data.io.loading import Source
 from relval.data.io.pandas_frames import is_pandas
 from relval.errors import DataError, SettingsError

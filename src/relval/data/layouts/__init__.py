@@ -1,0 +1,1 @@
+"""Known layouts: what a vendor's columns hold, and the conventions that its numbers follow."""
