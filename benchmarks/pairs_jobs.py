@@ -61,6 +61,30 @@ def scan(size: str, folder: Path) -> Case:
     )
 
 
+def baskets(size: str, folder: Path) -> Case:
+    assets = round(80 * SCALE[size] ** (1 / 3))
+    prices, path = _saved(folder, days=750, assets=assets)
+    sets = list(itertools.combinations(prices.columns[1:], 3))
+    sample = sets[:: len(sets) // 300]
+    data = [prices[list(names)].to_numpy() for names in sample]
+
+    def statsmodels() -> list[float]:
+        from statsmodels.tsa.vector_ar.vecm import coint_johansen
+
+        return [coint_johansen(each, 0, 1).trace_stat[0] for each in data]
+
+    def check(ours: pl.DataFrame, theirs: list[float]) -> None:
+        found = {tuple(names): trace for names, trace in ours["assets", "trace"].iter_rows()}
+        np.testing.assert_allclose([found[names] for names in sample], theirs, atol=1e-7, rtol=0)
+
+    return Case(
+        f"{len(sets):,} triples of {assets} assets, 750 days",
+        lambda: pairs.baskets(path),
+        ["pairs", "baskets", path],
+        {"statsmodels": Peer(statsmodels, check, len(sample) / len(sets))},
+    )
+
+
 def grid(size: str, folder: Path) -> Case:
     """vectorbt has no borrow, so there is none here. It is handed the rule's orders ready-made."""
     prices, _ = _saved(folder, days=1500, assets=2)
@@ -137,6 +161,7 @@ def predict(size: str, folder: Path) -> Case:
 
 JOBS = [
     Job("pairs scan", scan),
+    Job("pairs baskets", baskets),
     Job("pairs: grid", grid),
     Job("pairs backtest", single("backtest")),
     Job("pairs forecast", single("forecast")),

@@ -151,3 +151,12 @@ def test_a_result_that_rests_on_bad_ticks_says_so():
 def test_the_us_panel_has_no_edge(reference):
     result = pairs.run(reference / "prices" / "us_close.parquet", start="2017", models="zscore")
     assert result.verdict.finding != "edge" and result.models["zscore"]["trades"] > 100
+
+
+def test_names_change_nothing():
+    names = {name: f"S{99 - place}" for place, name in enumerate(PRICES.columns[1:])}
+    ours, theirs = (pairs.run(each, **QUICK) for each in (PRICES, PRICES.rename(names)))
+    renamed = ours.selections.with_columns(pl.col("a", "b").replace(names))
+    assert renamed.height > 10
+    assert_frame_equal(renamed, theirs.selections)
+    assert_frame_equal(ours.returns, theirs.returns)

@@ -5,7 +5,13 @@ from cyclopts import App
 from relval import pairs
 from relval.cli.flags import Json, Prices, TableOutput, with_flags, with_folder
 from relval.cli.output import show_result, show_table
-from relval.pairs.settings import BacktestSettings, ForecastSettings, RunSettings, ScanSettings
+from relval.pairs.settings import (
+    BacktestSettings,
+    BasketSettings,
+    ForecastSettings,
+    RunSettings,
+    ScanSettings,
+)
 from relval.settings import OutputSettings
 
 app = App(name="pairs", help="Pairs trading: a stock against a partner.")
@@ -35,6 +41,16 @@ def scan(
     Example: `relval pairs scan prices.csv --start 2018 --out scan.csv`
     """
     show_table(lambda: pairs.scan(prices, settings), output)
+
+
+@app.command
+@with_flags
+def baskets(prices: Prices, /, *, settings: BasketSettings, output: TableOutput) -> None:
+    """Test sets of 2 to 5 assets by Johansen's method, strongest first.
+
+    Example: `relval pairs baskets prices.csv --size 3 --out baskets.csv`
+    """
+    show_table(lambda: pairs.baskets(prices, settings), output)
 
 
 @app.command

@@ -10,6 +10,8 @@ from relval.engine.result import Result
 from relval.pairs.selection.clusters import Structure
 from relval.pairs.settings import BacktestSettings
 from relval.pairs.settings import BacktestSettings as BacktestSettings
+from relval.pairs.settings import BasketSettings
+from relval.pairs.settings import BasketSettings as BasketSettings
 from relval.pairs.settings import ForecastSettings
 from relval.pairs.settings import ForecastSettings as ForecastSettings
 from relval.pairs.settings import GroupingSettings
@@ -228,6 +230,78 @@ def backtest_grid(
     >>> grid = backtest_grid(stocks.prices(assets=2), entry=[1.5, 2], fee_bps=[0, 5, 40])
     >>> grid.height, grid.columns[:4]
     (6, ['entry', 'fee_bps', 'trades', 'wins'])
+    """
+
+def baskets(
+    prices: Any,
+    settings: BasketSettings | None = None,
+    *,
+    size: int = 3,
+    lags: int = 1,
+    max_sets: int = 2000000,
+    seed: int = 0,
+    start: str | int | date | None = None,
+    end: str | int | date | None = None,
+    sectors: str | Path | Sized | None = None,
+    universe: str | Path | Sized | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    layout: str | float | Path | Sized | None = None,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    timezone: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+) -> DataFrame:
+    r"""Test sets of `size` assets for cointegration, by Johansen's trace test with a constant.
+
+    The null hypothesis is that no combination of a set's prices is stationary. Assets are left out
+    as in `scan`. A `DataWarning` says so where the search is pruned to `max_sets`. Each set tested
+    counts as a trial of any later `backtest` that is scored on these rows.
+
+    Parameters
+    ----------
+    prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
+    settings : a `BasketSettings` to start from. The keywords below change it.
+    size : How many assets a basket has.
+    lags : How many lagged changes the test allows for.
+    max_sets : The most sets tested. Past it, each asset is tried only with those most
+        correlated.
+    seed : The seed of the random signs that count chance discoveries.
+    start : The first date (or row number) used.
+    end : The last date used.
+    sectors : A file of assets and sectors. Only assets of one sector are tested together.
+    universe : A file of the members: asset, start and end. Only those of the last date are
+        tested.
+    jobs : How many cores to use; all by default.
+    cluster : The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+
+    Returns
+    -------
+    One row for each set, strongest first. ``assets`` are sorted, and ``weights`` are in shares for
+    one of the first. ``trace`` and ``max_eigen`` are the statistics, and ``p_value`` and
+    ``q_value`` the trace's. ``by_chance`` counts the sets that are as strong once each day's
+    returns have a random sign. ``half_life`` is in bars. ``smallest_leg`` is that leg's share of
+    the gross value: near zero, the set is a smaller basket and a bystander.
+
+    Examples
+    --------
+    >>> from relval.simulation import stocks
+    >>> baskets(stocks.prices(assets=12, pairs=0, baskets=1))["assets"][0].to_list()
+    ['G1_K01A', 'G1_K01B', 'G1_K01C']
     """
 
 def forecast(
@@ -473,9 +547,11 @@ def scan(
     prices: Any,
     settings: ScanSettings | None = None,
     *,
+    lags: int | None = None,
     start: str | int | date | None = None,
     end: str | int | date | None = None,
-    lags: int | None = None,
+    sectors: str | Path | Sized | None = None,
+    universe: str | Path | Sized | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     layout: str | float | Path | Sized | None = None,
@@ -498,9 +574,12 @@ def scan(
     ----------
     prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `ScanSettings` to start from. The keywords below change it.
+    lags : A fixed number of lags in the test. By default AIC chooses for each pair.
     start : The first date (or row number) used.
     end : The last date used.
-    lags : A fixed number of lags in the test. By default AIC chooses for each pair.
+    sectors : A file of assets and sectors. Only assets of one sector are tested together.
+    universe : A file of the members: asset, start and end. Only those of the last date are
+        tested.
     jobs : How many cores to use; all by default.
     cluster : The address of a Dask scheduler to run on, such as tcp://127.0.0.1:8786.
     layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by

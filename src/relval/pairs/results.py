@@ -11,7 +11,8 @@ from relval.data import Prices, forward_filled
 from relval.engine import Result, WalkForwardOutput
 from relval.pairs import plots
 from relval.pairs.selection.clusters import Structure, cut_level
-from relval.pairs.selection.selector import LEVEL, PairSelection, universe
+from relval.pairs.selection.selector import LEVEL, PairSelection
+from relval.pairs.selection.window import FormationWindow
 from relval.pairs.settings import RunSettings
 from relval.report import Figure, ReportTable, charts
 from relval.trading import TradingTerms, settle_models, trading_results
@@ -162,7 +163,7 @@ def _timeline(run: StudyOutput) -> Figure:
 
 def _structure(run: StudyOutput) -> list[Figure]:
     fold, settings = run.folds[-1], run.settings
-    panel = universe(run.history.past(fold.start, fold.cut), settings)
+    panel = FormationWindow.tradable(run.history.past(fold.start, fold.cut), settings.min_traded)
     if len(panel.columns) < 2:
         return []
     structure = Structure.of(panel, run.history.assets, settings)

@@ -25,20 +25,49 @@ from relval.settings import (
     Table,
     Time,
     WalkForwardSettings,
+    Whole,
     WorkerSettings,
 )
 
+Legs = Annotated[int, Range(2, 5)]
+Lags = Annotated[int, Range(0, 200)]
+Sets = Annotated[int, Range(1, 10_000_000)]
+
 
 @dataclass(frozen=True, kw_only=True)
-class ScanSettings(WorkerSettings, FileOptions):
-    """A scan of every pair."""
+class SearchSettings(WorkerSettings, FileOptions):
+    """The rows and assets that are searched for cointegration."""
 
     start: Time | None = None
     """The first date (or row number) used."""
     end: Time | None = None
     """The last date used."""
-    lags: Annotated[int, Range(0, 200)] | None = None
+    sectors: Path | Table | None = None
+    """A file of assets and sectors. Only assets of one sector are tested together."""
+    universe: Path | Table | None = None
+    """A file of the members: asset, start and end. Only those of the last date are tested."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanSettings(SearchSettings):
+    """A scan of every pair."""
+
+    lags: Lags | None = None
     """A fixed number of lags in the test. By default AIC chooses for each pair."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BasketSettings(SearchSettings):
+    """A scan of sets of assets."""
+
+    size: Legs = 3
+    """How many assets a basket has."""
+    lags: Lags = 1
+    """How many lagged changes the test allows for."""
+    max_sets: Sets = 2_000_000
+    """The most sets tested. Past it, each asset is tried only with those most correlated."""
+    seed: Whole = 0
+    """The seed of the random signs that count chance discoveries."""
 
 
 @dataclass(frozen=True, kw_only=True)

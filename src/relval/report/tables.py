@@ -72,6 +72,8 @@ def format_value(name: str, value: Any) -> str:
     >>> format_value("sharpe", float("nan"))
     'undefined'
     """
+    if isinstance(value, list):
+        return ", ".join(format_value(name, each) for each in value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):

@@ -31,6 +31,10 @@ class PriceSimulation(SimulationSettings):
     """How many groups share a factor, as sectors do."""
     pairs: Whole | None = None
     """How many cointegrated pairs to plant; one for every four stocks by default."""
+    baskets: Whole = 0
+    """How many cointegrated baskets to plant. No smaller set of a basket's legs is cointegrated."""
+    basket_size: Annotated[int, Range(3, 5)] = 3
+    """How many stocks a planted basket has."""
     half_life: Positive = 5.0
     """The bars in which half of a planted spread's gap closes."""
     break_size: float = 0.0

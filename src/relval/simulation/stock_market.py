@@ -19,6 +19,7 @@ from relval.simulation.processes import (
 from relval.simulation.settings import PriceSimulation
 
 _MARKET, _GROUP, _OWN, _SPREAD = 0.008, 0.008, 0.009, 0.01  # daily SDs
+_BASKET_LEG = 2.0  # times the usual own noise, so that no two legs of a basket stay close by luck
 
 
 @with_settings(PriceSimulation)
@@ -26,9 +27,10 @@ def prices(settings: PriceSimulation) -> pl.DataFrame:
     """Simulate closes: a market factor, group factors, noise, and planted pairs.
 
     Names give the truth away: ``G2_07`` is in group 2, and ``G1_P03A`` and ``G1_P03B`` are a pair,
-    with A equal to a multiple of B times the exponential of an AR(1). Part of every other stock's
-    own noise reverts. With ``no_edge`` the stocks are as correlated, but nothing reverts: spreads
-    are random walks, and every price is a martingale.
+    with A equal to a multiple of B times the exponential of an AR(1). In the basket ``G1_K01A``,
+    ``G1_K01B`` and so on, A follows a weighted sum of the others likewise. Part of every other
+    stock's own noise reverts. With ``no_edge`` the stocks are as correlated, but nothing reverts:
+    spreads are random walks, and every price is a martingale.
 
     >>> prices(days=5, assets=4, groups=1, pairs=1).columns
     ['date', 'G1_03', 'G1_04', 'G1_P01A', 'G1_P01B']
@@ -39,8 +41,11 @@ def prices(settings: PriceSimulation) -> pl.DataFrame:
     is_long = settings.ohlcv or settings.delistings or settings.membership
     check_size(days * assets * (5 if is_long else 1))
     pairs = max(assets // 4, 1) if settings.pairs is None else settings.pairs
-    if 2 * pairs > assets:
-        raise SettingsError(f"--pairs {pairs} needs at least {2 * pairs} --assets.")
+    baskets, others = settings.baskets, settings.basket_size - 1
+    planted = pairs + baskets * others  # the stocks that some A is made from
+    if (needed := planted + pairs + baskets) > assets:
+        also = f" with --baskets {baskets}" if baskets else ""
+        raise SettingsError(f"--pairs {pairs}{also} needs at least {needed} --assets.")
     # One generator for each use, so that more days extend a path and don't change it.
     *generators, curve, hidden, trading = np.random.default_rng(settings.seed).spawn(17)
     scale = np.sqrt(parse_duration(settings.bar) / DAY)
@@ -50,22 +55,27 @@ def prices(settings: PriceSimulation) -> pl.DataFrame:
         volatility = clustered_volatility(next(streams), (days, columns), settings.clustering)
         return scale * volatility * fat_tailed(next(streams), (days, columns), settings.tails)
 
-    stocks = assets - pairs  # each pair's A is made from its B
+    stocks = assets - pairs - baskets
     group = np.arange(stocks) % settings.groups
+    group[pairs:planted] = np.arange(baskets).repeat(others) % settings.groups
     traits = next(streams)
     beta, level = traits.uniform(0.8, 1.2, stocks), traits.uniform(20, 200, assets)
     returns = _MARKET * beta * shocks(1) + _GROUP * shocks(settings.groups)[:, group]
     own = _OWN * shocks(stocks)
-    own[:, pairs:] -= _undone(own[:, pairs:], settings)
+    own[:, pairs:planted] *= _BASKET_LEG
+    own[:, planted:] -= _undone(own[:, planted:], settings)
     paths = _compound(returns + own + scale * _curved(curve, hidden, stocks, settings))
     partners = paths[:, :pairs] * _spread_factor(_SPREAD * shocks(pairs), settings, scale)
-    closes = _with_gaps(level * np.hstack([paths, partners]), settings.gaps, next(streams))
+    gaps, sums = next(streams), paths[:, pairs:planted].reshape(days, baskets, others).mean(axis=2)
+    if baskets:
+        sums *= _spread_factor(_SPREAD * shocks(baskets), settings, scale)
+    closes = _with_gaps(level * np.hstack([paths, partners, sums]), settings.gaps, gaps)
 
-    names = [
-        f"G{group[i] + 1}_P{i + 1:02}B" if i < pairs else f"G{group[i] + 1}_{i + pairs + 1:02}"
-        for i in range(stocks)
-    ]
-    names += [name[:-1] + "A" for name in names[:pairs]]
+    labels = [f"P{i + 1:02}B" for i in range(pairs)]
+    labels += [f"K{i + 1:02}{leg}" for i in range(baskets) for leg in "BCDE"[:others]]
+    labels += [f"{i + pairs + baskets + 1:02}" for i in range(planted, stocks)]
+    names = [f"G{number + 1}_{label}" for number, label in zip(group, labels, strict=True)]
+    names += [name[:-1] + "A" for name in names if name.endswith("B")]
     order = np.argsort(names)
     market = Prices(bar_times(settings), tuple(sorted(names)), closes[:, order])
     if not is_long:

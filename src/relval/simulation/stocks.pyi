@@ -12,6 +12,8 @@ def prices(
     assets: int = 40,
     groups: int = 4,
     pairs: int | None = None,
+    baskets: int = 0,
+    basket_size: int = 3,
     half_life: float = 5.0,
     break_size: float = 0.0,
     reversion: float | str = 0.4,
@@ -29,9 +31,10 @@ def prices(
     r"""Simulate closes: a market factor, group factors, noise, and planted pairs.
 
     Names give the truth away: ``G2_07`` is in group 2, and ``G1_P03A`` and ``G1_P03B`` are a pair,
-    with A equal to a multiple of B times the exponential of an AR(1). Part of every other stock's
-    own noise reverts. With ``no_edge`` the stocks are as correlated, but nothing reverts: spreads
-    are random walks, and every price is a martingale.
+    with A equal to a multiple of B times the exponential of an AR(1). In the basket ``G1_K01A``,
+    ``G1_K01B`` and so on, A follows a weighted sum of the others likewise. Part of every other
+    stock's own noise reverts. With ``no_edge`` the stocks are as correlated, but nothing reverts:
+    spreads are random walks, and every price is a martingale.
 
     >>> prices(days=5, assets=4, groups=1, pairs=1).columns
     ['date', 'G1_03', 'G1_04', 'G1_P01A', 'G1_P01B']
@@ -46,6 +49,9 @@ def prices(
     assets : How many stocks.
     groups : How many groups share a factor, as sectors do.
     pairs : How many cointegrated pairs to plant; one for every four stocks by default.
+    baskets : How many cointegrated baskets to plant. No smaller set of a basket's legs is
+        cointegrated.
+    basket_size : How many stocks a planted basket has.
     half_life : The bars in which half of a planted spread's gap closes.
     break_size : How far each planted spread moves for good, 70% of the way through, in its own
         SDs.

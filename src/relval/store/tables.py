@@ -90,6 +90,8 @@ def _was_written(path: Path) -> bool:
 
 
 def _inert(frame: pl.DataFrame) -> pl.DataFrame:
+    """The table for CSV: a list's items joined by commas, and no text that would run."""
+    frame = frame.with_columns(pl.selectors.list().cast(pl.List(pl.String)).list.join(","))
     names = pl.Series(frame.columns, dtype=pl.String).str.replace(_FORMULA, "'$0")
     return pl.DataFrame(
         (column.str.replace(_FORMULA, "'$0") if column.dtype == pl.String else column).alias(name)

@@ -101,7 +101,7 @@ def with_tags(
 ) -> tuple[Prices, Provenance]:
     """Add the tags ``sector`` and ``shortable``, where `settings` name their files."""
     for setting, column in (("sectors", "sector"), ("shortable", None)):
-        if (source := getattr(settings, setting)) is None:
+        if (source := getattr(settings, setting, None)) is None:
             continue
         read = functools.partial(read_lookup, source, key="asset", value=column)
         table, side = read_side_file(setting, settings, read)

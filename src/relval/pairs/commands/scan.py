@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from relval.data import Source, plain_time, read_prices
-from relval.errors import DataError, join_names
+from relval.data import Source
+from relval.errors import join_names
+from relval.pairs.commands.search import Search
 from relval.pairs.selection.cointegration import (
     CointegrationTests,
     centred_series,
@@ -12,14 +13,10 @@ from relval.pairs.selection.cointegration import (
     p_values,
     q_values,
 )
-from relval.pairs.selection.window import FormationWindow
 from relval.pairs.settings import ScanSettings
 from relval.settings import with_settings
-from relval.store.trials import Trials, record_trials
-from relval.trading import market_series
-from relval.walkforward import parallel_map, position
+from relval.walkforward import parallel_map
 
-MOST_ASSETS = 8_000
 _BATCH = 16_384
 
 
@@ -47,30 +44,11 @@ def scan(prices: Source, settings: ScanSettings) -> pl.DataFrame:
     >>> scan(stocks.prices(assets=6, pairs=1)).row(0)[:2]
     ('G1_P01A', 'G1_P01B')
     """
-    history, provenance = read_prices(prices, settings)
-    start = position(history.times, settings.start, "--start") if settings.start else 0
-    stop = position(history.times, settings.end, "--end", after=True) if settings.end else None
-    if not len(closes := history.closes[start:stop]):
-        raise DataError(f"{provenance.name} has no rows between --start and --end.")
-    panel, names = FormationWindow.of(closes), pl.Series(history.assets)
-    notes = [
-        f"Left out {len(places):,} of {len(names):,} assets as {reason}: "
-        f"{join_names(names[places])}."
-        for reason, places in panel.left_out.items()
-    ]
-    if not 2 <= len(panel.columns) <= MOST_ASSETS:
-        raise DataError(
-            f"A scan takes 2 to {MOST_ASSETS:,} assets, and {provenance.name} has "
-            f"{len(panel.columns):,} that can be tested. {' '.join(notes)} "
-            "Change the assets, --start or --end."
-        )
-    names = names.gather(panel.columns)
-    a, b = (side.astype(np.uint32) for side in np.triu_indices(len(names), 1))
-    first, last = map(plain_time, history.times[start:stop][[0, -1]])
-    tried = [
-        Trials(f"pairs {each}", first, last, {"scan": len(a)}) for each in ("backtest", "forecast")
-    ]
-    record_trials(market_series(history), provenance.fingerprint, provenance.name, tried)
+    search = Search.of(prices, settings, fewest=2)
+    panel, names, notes = search.panel, search.names, search.notes
+    sector = panel.sectors(search.prices)
+    a, b = (side.astype(np.uint32) for side in np.nonzero(np.triu(sector[:, None] == sector, 1)))
+    search.record(len(a), "scan", "backtest", "forecast")
     shared = (centred_series(panel.closes), settings.lags)
     batches = [(a[i : i + _BATCH], b[i : i + _BATCH]) for i in range(0, len(a), _BATCH)]
     parts = parallel_map(_test_batch, shared, batches, settings, description="Testing pairs")
@@ -84,7 +62,7 @@ def scan(prices: Source, settings: ScanSettings) -> pl.DataFrame:
             f"Left out {len(twins):,} pairs as degenerate, since one is a copy or a linear "
             f"function of the other: {join_names(twins)}."
         )
-    provenance.adding(notes=notes).warn()
+    search.provenance.adding(notes=notes).warn()
     order = np.argsort(tests.statistic)[: len(a) - len(degenerate)]
     p_value = p_values(tests.statistic[order])
     return pl.DataFrame(

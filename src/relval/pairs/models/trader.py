@@ -143,9 +143,9 @@ def open_book(traders: Sequence[PairTrader], market: Market) -> PairBook:
     count, trades = len(pairs), np.array([each.trade for each in traders], float).reshape(-1, 7)
     positions = Positions.of(np.ravel(pairs), np.arange(count).repeat(2), assets, math.inf)
     positions.shares[:], positions.wanted[:] = trades[:, :2].ravel(), trades[:, 2:4].ravel()
-    latest: dict[tuple[int, int], int] = {}
+    latest: dict[frozenset[int], int] = {}
     after = np.empty(count, np.int64)
-    for place, pair in enumerate(pairs):
+    for place, pair in enumerate(map(frozenset, pairs)):
         after[place], latest[pair] = latest.get(pair, -1), place
     return PairBook(
         positions,

@@ -58,9 +58,13 @@ def engle_granger(
     hedge, statistic, chosen, phi = _test_pairs(
         series, a.astype(np.int64), b.astype(np.int64), most, lags is None
     )
+    return CointegrationTests(hedge, statistic, chosen, half_lives(phi))
+
+
+def half_lives(phi: np.ndarray) -> np.ndarray:
+    """The half-lives, in bars, of AR(1) processes; NaN for one that doesn't revert."""
     with np.errstate(divide="ignore"):
-        half_life = np.where(phi < 1, -math.log(2) / np.log(np.maximum(phi, 0)), np.nan)
-    return CointegrationTests(hedge, statistic, chosen, half_life)
+        return np.where(phi < 1, -math.log(2) / np.log(np.maximum(phi, 0)), np.nan)
 
 
 def p_values(statistic: np.ndarray) -> np.ndarray:

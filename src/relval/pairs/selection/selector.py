@@ -16,9 +16,7 @@ from relval.pairs.selection.cointegration import (
 )
 from relval.pairs.selection.window import FormationWindow
 from relval.pairs.settings import SelectionSettings
-from relval.simulation.processes import with_random_signs
 from relval.store import storable
-from relval.trading import is_liquid
 from relval.walkforward import once_per_fold
 
 LEVEL = 0.05
@@ -60,22 +58,10 @@ class PairSelection:
     left_out: dict[str, int] = field(default_factory=dict)
 
 
-def universe(past: Prices, settings: SelectionSettings) -> FormationWindow:
-    """Return the members that may be paired: complete, liquid, borrowable, and in any sector."""
-    barred = {"too thinly traded": ~is_liquid(past, settings.min_traded)}
-    if "shortable" in past.tags:
-        barred["not shortable"] = ~past.tags["shortable"]
-    if "sector" in past.tags:
-        barred["in no sector"] = past.tags["sector"] == ""
-    return FormationWindow.of(
-        past.closes, barred, None if past.members is None else past.members[-1]
-    )
-
-
 @once_per_fold
 def select_pairs(past: Prices, settings: SelectionSettings, seed: int) -> PairSelection:
     """Group the universe, test the candidates, and keep the best that pass every filter."""
-    panel = universe(past, settings)
+    panel = FormationWindow.tradable(past, settings.min_traded).by_volatility()
     left_out = Counter({f"assets {why}": len(out) for why, out in panel.left_out.items()})
     if len(panel.columns) < 2:
         return PairSelection(universe=len(panel.columns), left_out=dict(left_out))
@@ -83,7 +69,7 @@ def select_pairs(past: Prices, settings: SelectionSettings, seed: int) -> PairSe
     scaled = standardised(returns)
     correlation = correlations(scaled)
     if "sector" in past.tags:
-        group = np.unique(past.tags["sector"][panel.columns], return_inverse=True)[1]
+        group = panel.sectors(past)
     else:
         group = cluster_labels(scaled, correlation, settings)
     a, b = np.nonzero(
@@ -127,7 +113,7 @@ def select_pairs(past: Prices, settings: SelectionSettings, seed: int) -> PairSe
                 SelectedPair(int(panel.columns[i]), int(panel.columns[j]), *map(float, figures))
             )
 
-    _, flipped_q = _significance(engle_granger(centred_series(_sign_flipped(panel, seed)), a, b))
+    _, flipped_q = _significance(engle_granger(centred_series(panel.sign_flipped(seed)), a, b))
     return PairSelection(
         picks=tuple(picks),
         universe=len(series),
@@ -150,13 +136,6 @@ def _distances(panel: FormationWindow) -> np.ndarray:
     rebased = panel.closes / panel.closes[0]
     products = rebased.T @ rebased
     return products.diagonal()[:, None] + products.diagonal() - 2 * products
-
-
-def _sign_flipped(panel: FormationWindow, seed: int) -> np.ndarray:
-    """Prices from each day's log returns times one random sign for all assets."""
-    logs = np.log(panel.closes)
-    returns = with_random_signs(np.diff(logs, axis=0, prepend=logs[:1]), seed)
-    return panel.closes[0] * np.exp(returns.cumsum(axis=0))
 
 
 def _near_duplicates(a: np.ndarray, b: np.ndarray) -> bool:

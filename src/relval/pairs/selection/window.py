@@ -1,11 +1,13 @@
 """The assets of a window that are complete enough to test, with their gaps carried forward."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from relval.data import forward_filled
+from relval.data import Prices, forward_filled
+from relval.simulation.processes import with_random_signs
+from relval.trading import is_liquid
 
 MOST_BLANK = 0.1
 
@@ -47,6 +49,33 @@ class FormationWindow:
                 left_out[reason] = np.flatnonzero(keep & mask)
             keep &= ~mask
         return cls(np.flatnonzero(keep), forward_filled(closes[:, keep]), left_out)
+
+    @classmethod
+    def tradable(cls, prices: Prices, min_traded: float = 0.0) -> Self:
+        """Keep the last bar's members that are also liquid, borrowable and in some sector."""
+        barred = {"too thinly traded": ~is_liquid(prices, min_traded)}
+        if "shortable" in prices.tags:
+            barred["not shortable"] = ~prices.tags["shortable"]
+        if "sector" in prices.tags:
+            barred["in no sector"] = prices.tags["sector"] == ""
+        return cls.of(prices.closes, barred, None if prices.members is None else prices.members[-1])
+
+    def by_volatility(self) -> Self:
+        """Put the most volatile asset first. That order, unlike the file's, owes names nothing."""
+        order = np.argsort(-self.returns.std(axis=0), kind="stable")
+        closes = np.ascontiguousarray(self.closes[:, order])
+        return replace(self, columns=self.columns[order], closes=closes)
+
+    def sectors(self, prices: Prices) -> np.ndarray:
+        """Number each kept asset's sector. Where `prices` have none, all share one."""
+        names = prices.tags.get("sector", np.zeros(len(prices.assets)))
+        return np.unique(names[self.columns], return_inverse=True)[1]
+
+    def sign_flipped(self, seed: int) -> np.ndarray:
+        """Return closes from each day's log returns times one random sign for all assets."""
+        logs = np.log(self.closes)
+        returns = with_random_signs(np.diff(logs, axis=0, prepend=logs[:1]), seed)
+        return self.closes[0] * np.exp(returns.cumsum(axis=0))
 
     @property
     def returns(self) -> np.ndarray:
