@@ -10,13 +10,14 @@ lazy from relval.api.demonstration import demo
 lazy from relval.api.inspection import inspect
 lazy from relval.api.run_folders import load, runs, trials
 lazy from relval.data import read_prices
-lazy from relval.engine import Result, SavedRun
+lazy from relval.engine import Ensemble, Result, SavedRun
 lazy from relval.errors import RelvalError
 lazy from relval.leaks import LeakReport, find_leaks
 lazy from relval.settings import FileOptions, PredictSettings, QuoteOptions
 lazy from relval.version import __version__
 
 __all__ = [
+    "Ensemble",
     "FileOptions",
     "LeakReport",
     "PredictSettings",

@@ -17,6 +17,7 @@ from relval.api.run_folders import runs as runs
 from relval.api.run_folders import trials as trials
 from relval.data.history import Prices
 from relval.data.provenance import Provenance
+from relval.engine.models.naming import Ensemble as Ensemble
 from relval.engine.result import Result as Result
 from relval.engine.saved_run import SavedRun as _SavedRun
 from relval.errors import RelvalError as RelvalError
@@ -48,7 +49,7 @@ class SavedRun(_SavedRun):
         spread_bps: str | Path | Sized | None = None,
         borrow_rate: str | Path | Sized | None = None,
         account: str | None = None,
-        accept: str | int | date | Sequence[object] = (),
+        accept: str | int | date | Sequence[object] | Mapping[str, object] = (),
         capital: float | None = None,
         lot: float | None = None,
         jobs: int | None = None,
@@ -175,7 +176,7 @@ def inspect(
 def load(
     folder: str | Path,
     *,
-    models: Sequence[Any] | str = (),
+    models: Sequence[Any] | Mapping[str, Any] | str = (),
     features: str | Path | None = None,
 ) -> SavedRun:
     r"""Open a finished run: its tables, figures and verdict, and its models for ``predict``.
@@ -186,7 +187,8 @@ def load(
     Parameters
     ----------
     folder : what a command wrote with ``out``.
-    models : your own models again, as objects or as ``FILE.py:NAME``.
+    models : your own models again, as the run was given them. Ordinary scikit-learn and LightGBM
+        models are saved whole, and need no passing.
     features : your own feature file again.
 
     Examples

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import relval
-from relval.errors import DataWarning, ModelError
+from relval.errors import DataWarning
 from relval.options import black_scholes, greeks, run
 from relval.options.models.model import MODELS
 
@@ -96,11 +96,9 @@ def test_your_own_models_are_saved_if_they_give_arrays(quotes, tmp_path):
     run(until(quotes, FRIDAY), models=models, out=tmp_path / "run", **QUICK)
     longer = run(until(quotes, MONDAY), models=models, **QUICK).forecasts.filter(date=MONDAY)
     saved = relval.load(tmp_path / "run", models=models)
-    for name in ("MeanVol", "fused"):
+    for name in ("MeanVol", "fused", "linear"):
         table = saved.predict(until(quotes, MONDAY), model=name)
         assert table["fair_value"].to_list() == longer.filter(model=name)["predicted"].to_list()
-    with pytest.raises(ModelError, match="linear wasn't saved"):
-        saved.predict(quotes, model="linear")
 
 
 @pytest.mark.parametrize("model", ["surface_br", "surface", "last_iv", "hs", "hs_br"])

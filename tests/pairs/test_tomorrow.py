@@ -118,7 +118,10 @@ def test_a_damaged_or_newer_folder_gets_a_clear_error(folder, tmp_path):
 
 
 def test_a_model_without_arrays_completes_its_run_and_predict_says_why_not(tmp_path):
-    from sklearn.linear_model import LinearRegression
+    from sklearn import linear_model
+
+    class LinearRegression(linear_model.LinearRegression):
+        pass
 
     result = pairs.run(
         PRICES, models=["zscore", LinearRegression()], out=tmp_path / "run", **SETTINGS

@@ -1,7 +1,7 @@
 """``relval audit``: the leak finder, on a function in a file or on a finished run."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ def audit(
     time: str | None = None,
     frame: Literal["pandas", "polars"] | None = None,
     cuts: int | None = None,
-    models: Sequence[Any] | str = (),
+    models: Sequence[Any] | Mapping[str, Any] | str = (),
     features: str | Path | None = None,
 ) -> LeakReport:
     """Alter and cut the future, and name what moves.

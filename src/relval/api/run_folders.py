@@ -1,7 +1,7 @@
 """Opening and listing run folders."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,10 @@ lazy from relval.engine import SavedRun, open_run
 
 
 def load(
-    folder: str | Path, *, models: Sequence[Any] | str = (), features: str | Path | None = None
+    folder: str | Path,
+    *,
+    models: Sequence[Any] | Mapping[str, Any] | str = (),
+    features: str | Path | None = None,
 ) -> SavedRun:
     """Open a finished run: its tables, figures and verdict, and its models for ``predict``.
 
@@ -25,7 +28,8 @@ def load(
     Parameters
     ----------
     folder : what a command wrote with ``out``.
-    models : your own models again, as objects or as ``FILE.py:NAME``.
+    models : your own models again, as the run was given them. Ordinary scikit-learn and LightGBM
+        models are saved whole, and need no passing.
     features : your own feature file again.
 
     Examples

@@ -27,7 +27,11 @@ def assess(run: WalkForwardOutput[AuctionData, RunSettings]) -> Result:
     scores = score_forecasts(
         forecasts, SCORING, headline=headline, trials=run.trials, seed=run.settings.seed
     )
-    fits = {name: track.details for name, track in run.tracks.items() if track.details[-1]}
+    fits = {
+        name: track.details
+        for name, track in run.tracks.items()
+        if "index" in (track.details[-1] or {})
+    }
     last = {name: details[-1] for name, details in fits.items()}
     index: Mapping[str, Any] = next(iter(last.values()), {})
     tables = {"forecasts": forecasts, "daily": scores.daily, "folds": _folds(run, fits)}
@@ -119,7 +123,7 @@ def _folds(
         {
             "model": name,
             "cutoff": int(fold.cutoff),
-            "index_known": fit["weights"] is not None,
+            "index_known": fit.get("weights") is not None,
             **fit,
         }
         for name, details in fits.items()

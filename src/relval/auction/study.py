@@ -14,7 +14,7 @@ from relval.auction.feature_groups.feature_set import chosen_groups
 from relval.auction.history import AuctionData
 from relval.auction.live.session import Live
 from relval.auction.live.ticks import row_ids
-from relval.auction.models.model import MODELS, AuctionModel
+from relval.auction.models.model import FORECASTS, MODELS, AuctionModel
 from relval.auction.reading import read_auction_data, require_targets
 from relval.auction.results import assess
 from relval.auction.settings import BoostingSettings, RunSettings
@@ -85,10 +85,7 @@ def _start(history: AuctionData, settings: RunSettings) -> int:
 def _score(
     past: AuctionData, fold: Fold, outputs: Sequence[ByStock], settings: RunSettings
 ) -> float:
-    days = past.days[fold.first : fold.stop]
-    errors = np.concatenate(
-        [(made.values - day["target"]).ravel() for made, day in zip(outputs, days, strict=True)]
-    )
+    errors = FORECASTS.flat(outputs) - FORECASTS.actual(past, fold)
     errors = errors[~np.isnan(errors)]
     return -float(np.abs(errors).mean()) if len(errors) else math.nan
 
@@ -162,6 +159,7 @@ STUDY: Study[AuctionData, RunSettings] = Study(
     adapt=AuctionModel,
     assess=assess,
     score=_score,
+    forecasts=FORECASTS,
     predict_output=_predict_output,
     simulate=lambda seed, no_edge: simulate(days=200, assets=4, seed=seed, no_edge=no_edge),
     start=_start,

@@ -9,7 +9,7 @@ import polars as pl
 
 from relval import progress
 from relval.data import History, Provenance, Source, plain_time, reading_until
-from relval.engine.model_set import ModelSet
+from relval.engine.models.model_set import ModelSet
 from relval.engine.result import Result
 from relval.engine.runner import run_history
 from relval.engine.saved_run import SavedRun

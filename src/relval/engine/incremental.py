@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from relval.data import History, plain_time
-from relval.engine.saved_models import SavedModels
+from relval.engine.models.saved_models import SavedModels
 from relval.errors import DataError
 from relval.walkforward import (
     Fitted,

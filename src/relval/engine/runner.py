@@ -6,22 +6,24 @@ from dataclasses import replace
 from typing import Any
 
 from relval.data import History, Provenance, Source
-from relval.engine.model_set import ModelSet
+from relval.engine.models.ensemble import WeightedMembers
+from relval.engine.models.model_set import ModelSet
+from relval.engine.models.saved_models import SavedModels
+from relval.engine.models.tuning import variants
+from relval.engine.models.user_model import restoring_user_models
 from relval.engine.result import Result, compute_and_save
-from relval.engine.saved_models import SavedModels
 from relval.engine.study import Study, WalkForwardOutput
 from relval.engine.trials import count_trials, run_variants, scored_period
-from relval.engine.tuning import variants
 from relval.engine.user_code import code_files
-from relval.engine.user_model import restoring_user_models
 from relval.errors import DataError
 from relval.report import ReportTable
 from relval.settings import WalkForwardSettings, WorkerSettings
-from relval.store import Workspace
+from relval.store import Workspace, instances
 from relval.store.trials import Trials
 from relval.version import __version__
 from relval.walkforward import (
     ModelOutputs,
+    ModelState,
     ParallelConfig,
     Schedule,
     position,
@@ -111,13 +113,19 @@ def run_history(
                 trials=details["trials"],
             )
         )
-    saved = SavedModels.of(history.times, schedule, study.remember(history), done.model_states)
+    memory = study.remember(history)
+    saved = SavedModels.of(
+        history.times, schedule, memory, done.model_states, model_set.user_models
+    )
     notes = [f"{name} can't be used by predict: {why}." for name, why in saved.unsaved.items()]
     if start is not None and start < done.folds[0].first:
         notes.append(f"Scoring starts at {result.scored[0]}, later than asked: fits need history.")
     if choices:
         details["tuned"] = choices
         result = result.adding(views=[_choices_view(choices)])
+    if weights := _member_weights(done.model_states):
+        details["ensembles"] = weights
+        result = result.adding(views=[_weights_view(weights)])
     return replace(result, saved=saved).adding(notes=[*notes, *counted], details=details)
 
 
@@ -189,3 +197,25 @@ def _choices_view(choices: Mapping[str, list[str]]) -> ReportTable:
     ]
     caption = "How often each variant won, on the last quarter of a fold's past."
     return ReportTable.of("Tuned settings", caption, rows, printed=True)
+
+
+def _member_weights(model_states: Mapping[str, ModelState]) -> dict[str, dict[str, float]]:
+    """Each ensemble's weights in its last fit: their mean, if it has a set for each pair."""
+    found: dict[str, dict[str, float]] = {}
+    for name, model_state in model_states.items():
+        ensembles = list(instances(model_state.fitted, WeightedMembers))
+        for ensemble in ensembles:
+            for member, weight in ensemble.weights.items():
+                mean = found.setdefault(name, {})
+                mean[member] = mean.get(member, 0) + weight / len(ensembles)
+    return found
+
+
+def _weights_view(weights: Mapping[str, Mapping[str, float]]) -> ReportTable:
+    rows = [
+        {"model": name, "member": member, "weight": weight}
+        for name, members in weights.items()
+        for member, weight in members.items()
+    ]
+    caption = "The members that earned a place in the last fit, on the last days of its past."
+    return ReportTable.of("Ensemble weights", caption, rows, printed=True)

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,18 +14,18 @@ from relval.data import History, Source, first_reading, plain_time
 from relval.engine.anomalies import refuse_anomalies
 from relval.engine.incremental import ModelUpdate, RefitPlan, first_new, update_models
 from relval.engine.loaded import LoadedResult
-from relval.engine.model_set import ModelSet
+from relval.engine.models.model_set import ModelSet
+from relval.engine.models.naming import resolve_models
+from relval.engine.models.saved_models import SavedModels
+from relval.engine.models.user_model import UserModel, restoring_user_models
 from relval.engine.result import MODEL
 from relval.engine.runner import parallel_config
-from relval.engine.saved_models import SavedModels
 from relval.engine.study import PredictContext, Prediction, Study
 from relval.engine.user_code import code_files, side_files
-from relval.engine.user_model import UserModel, restoring_user_models
 from relval.errors import DataError, DataWarning, ModelError, SettingsError, StoreError, suggest
 from relval.settings import (
     FileOptions,
     PredictSettings,
-    WalkForwardSettings,
     WorkerSettings,
     flag,
     with_settings,
@@ -111,7 +111,8 @@ class SavedRun(LoadedResult):
             )
         if name not in self._usable:
             raise ModelError(
-                f"{name} is your code, which a run never holds. Add --models FILE.py:{name}."
+                f"{name} is your code, which a run never holds. Add --models FILE.py:{name}, "
+                "or whatever you gave the run for it."
             )
         return self.saved.model_states[name]
 
@@ -229,7 +230,10 @@ class SavedRun(LoadedResult):
 
 
 def open_run(
-    study: Study[Any, Any], folder: str | Path, models: Sequence[Any] | str = (), **code: Any
+    study: Study[Any, Any],
+    folder: str | Path,
+    models: Sequence[Any] | Mapping[str, Any] | str = (),
+    **code: Any,
 ) -> SavedRun:
     """Open a finished run of `study`.
 
@@ -245,15 +249,18 @@ def open_run(
     if summary["command"] != "run":
         return SavedRun(folder, summary, study, SimpleNamespace(**summary["settings"]), None)
     hashes = summary["code"]
-    given = WalkForwardSettings.of(None, {"models": models}).models
-    user_models = {each.name: each for each in map(UserModel.of, given)}
+    passed = {name: each for name, each in resolve_models(models) if isinstance(each, UserModel)}
+    _check_passed(passed, summary)
+    with restoring_user_models(passed):
+        saved = read_model(folder / MODEL)
     code = {name: value for name, value in code.items() if value}
-    for name in hashes.keys() - summary["models"].keys() - code.keys():
+    files = hashes.keys() - summary["models"].keys()
+    for name in files - code.keys():
         raise ModelError(
             f"The run used your {name}, and a run never holds code. Add {flag(name)} FILE.py."
         )
     recorded = {**study.settings.earlier_values, **summary["settings"]}
-    recorded = {name: value for name, value in recorded.items() if name not in hashes}
+    recorded = {name: value for name, value in recorded.items() if name not in files}
     for name, file in summary["data"].get("side_files", {}).items():
         if not file["path"]:
             recorded.pop(name, None)
@@ -261,26 +268,28 @@ def open_run(
             recorded[name] = file["path"]
     built_in = [name for name in summary["models"] if name not in hashes and ".py" not in name]
     settings = study.settings.of(
-        None, recorded | code | {"models": (*built_in, *user_models.values())}
+        None, recorded | code | {"models": (*built_in, *{**saved.recipes, **passed}.values())}
     )
     if ran := code_files(settings).keys() - code.keys():
         raise StoreError(f"{folder} is damaged: it names code for {', '.join(ran)} with no hash.")
-    for name, digest in (
-        code_files(settings) | {name: each.hash for name, each in user_models.items()}
-    ).items():
-        if hashes.get(name) != digest:
-            raise ModelError(
-                f"Your {name} is not the code that this run used. Restore it, or repeat the run."
-            )
+    for name, digest in code_files(settings).items():
+        _check_hash(name, digest, summary)
+    return SavedRun(folder, summary, study, settings, saved)
+
+
+def _check_passed(user_models: Mapping[str, UserModel], summary: Mapping[str, Any]) -> None:
     for name, user_model in user_models.items():
-        if user_model.parameters and summary.get("parameters", {}).get(name) not in (
-            None,
-            user_model.parameters,
-        ):
+        _check_hash(name, user_model.hash, summary)
+        recorded = summary.get("parameters", {}).get(name)
+        if user_model.parameters and recorded not in (None, user_model.parameters):
             raise ModelError(
                 f"Your {name} has other parameters than the one that this run used. Pass an equal "
                 "one, or repeat the run."
             )
-    with restoring_user_models(user_models):
-        saved = read_model(folder / MODEL)
-    return SavedRun(folder, summary, study, settings, saved)
+
+
+def _check_hash(name: str, digest: str, summary: Mapping[str, Any]) -> None:
+    if summary["code"].get(name) != digest:
+        raise ModelError(
+            f"Your {name} is not the code that this run used. Restore it, or repeat the run."
+        )

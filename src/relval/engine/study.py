@@ -9,9 +9,10 @@ import polars as pl
 
 from relval.data import Calendar, History, Provenance, Source, plain_time
 from relval.engine.anomalies import Anomaly
+from relval.engine.models.ensemble import ForecastLayout
+from relval.engine.models.saved_models import SavedModels
+from relval.engine.models.user_model import UserModel
 from relval.engine.result import Result
-from relval.engine.saved_models import SavedModels
-from relval.engine.user_model import UserModel
 from relval.settings import PredictSettings, WalkForwardSettings
 from relval.store.trials import MarketSeries
 from relval.walkforward import Backend, Fitted, Fold, Model, ModelOutputs, Schedule
@@ -138,6 +139,7 @@ class Study[H: History, S: WalkForwardSettings]:
     align : new data in the terms of the saved model, with notes.
     restore : put back in a history what the run was given in Python, beside its data.
     anomalies : what looks wrong in aligned new data, given the saved run.
+    forecasts : for a study whose outputs are forecasts, what an ensemble needs to know of them.
     live : for a study with ticks, an object with ``step(tick, revealed)`` from a `SavedRun`.
     """
 
@@ -163,5 +165,6 @@ class Study[H: History, S: WalkForwardSettings]:
     align: Callable[[Any, H], tuple[H, list[str]]] = _as_given
     restore: Callable[[Any, H], H] = lambda memory, history: history
     anomalies: Callable[[SavedModels, H], list[Anomaly]] = lambda saved, history: []
+    forecasts: ForecastLayout | None = None
     live: Callable[[Any], Any] | None = None
     backend: Backend = "threads"

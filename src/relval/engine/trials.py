@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from relval.data import History, Provenance, fingerprint, plain_time
-from relval.engine.model_set import ModelSet
+from relval.engine.models.model_set import ModelSet
+from relval.engine.models.tuning import variants
 from relval.engine.study import Study
-from relval.engine.tuning import variants
 from relval.engine.user_code import code_files
 from relval.errors import RelvalError
 from relval.settings import FileOptions, WalkForwardSettings
@@ -48,7 +48,10 @@ def run_variants(
     for name in model_set.models.keys() - set(study.baselines):
         user = model_set.user_models.get(name)
         code = {"code": [user.hash, user.parameters]} if user else {}
-        unused = _unused(study, user.kind if user else name, settings)
+        kinds = (
+            [each if isinstance(each, str) else each.kind for each in user.parts] if user else []
+        )
+        unused = set.intersection(*(_unused(study, kind, settings) for kind in kinds or [name]))
         keys.append(variant_key(name, settings, unused, **known, **code))
     return sorted(keys)
 

@@ -233,7 +233,7 @@ def run(
     quotes: Any,
     settings: RunSettings | None = None,
     *,
-    models: str | int | date | Sequence[object] = ('surface_br', 'surface', 'last_iv', 'bs', 'hs', 'hs_br'),
+    models: str | int | date | Sequence[object] | Mapping[str, object] = ('surface_br', 'surface', 'last_iv', 'bs', 'hs', 'hs_br'),
     window: int = 30,
     horizon: int = 1,
     hidden: int = 8,

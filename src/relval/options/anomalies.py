@@ -9,6 +9,7 @@ import numpy as np
 from relval.data import Rows
 from relval.engine import Anomaly, SavedModels, untuned
 from relval.options.models.fits import LastImpliedVols
+from relval.options.models.model import BASELINE
 from relval.store import storable
 
 _DAYS = 60
@@ -40,7 +41,7 @@ def remember(quotes: Rows) -> Underlying:
 
 def quote_anomalies(saved: SavedModels, quotes: Rows) -> list[Anomaly]:
     """Compare new quotes with the run's last ones, which its baseline holds."""
-    standing = next(iter(saved.model_states.values()))
+    standing = saved.model_states[BASELINE]
     fit = standing.upcoming or standing.fitted
     last: LastImpliedVols = untuned(fit).baseline
     known = saved.memory or Underlying("", quotes.times[:0], np.empty(0))  # format 1 kept none

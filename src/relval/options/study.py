@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from relval.data import Rows, Source
-from relval.engine import DecisionTable, Result, Study, run_study
+from relval.engine import DecisionTable, ForecastLayout, Result, Study, run_study
 from relval.options.anomalies import daily_spots, quote_anomalies, remember
 from relval.options.commands.predict import predict_output
 from relval.options.commands.simulate import simulate
@@ -46,10 +46,14 @@ def run(quotes: Source, settings: RunSettings) -> Result:
     return run_study(STUDY, quotes, settings)
 
 
+def _prices(past: Rows, fold: Fold) -> np.ndarray:
+    return past["price"][past.bounds[fold.first] : past.bounds[fold.stop]]
+
+
 def _score(
     past: Rows, fold: Fold, outputs: Sequence[PricingOutput], settings: RunSettings
 ) -> float:
-    actual = past["price"][past.bounds[fold.first] : past.bounds[fold.stop]]
+    actual = _prices(past, fold)
     return -float(np.mean((np.concatenate([output.price for output in outputs]) - actual) ** 2))
 
 
@@ -71,6 +75,7 @@ STUDY: Study[Rows, RunSettings] = Study(
     adapt=lambda user_model, settings: UserPricingModel(user_model),
     assess=assess,
     score=_score,
+    forecasts=ForecastLayout(field="price", actual=_prices, loss="mse"),
     predict_output=predict_output,
     simulate=lambda seed, no_edge: simulate(_DEMO, seed=seed, no_edge=no_edge),
     decisions=(DecisionTable("forecasts", "date", ("contract",), "predicted"),),

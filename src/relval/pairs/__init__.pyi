@@ -384,7 +384,7 @@ def run(
     prices: Any,
     settings: RunSettings | None = None,
     *,
-    models: str | int | date | Sequence[object] = ('zscore', 'ar1', 'ridge'),
+    models: str | int | date | Sequence[object] | Mapping[str, object] = ('zscore', 'ar1', 'ridge'),
     window: int | str = 'auto',
     refit: Literal['auto'] | Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int | str = 'auto',
     expanding: bool = False,

@@ -67,10 +67,18 @@ Whole = Annotated[int, Range(0)]
 Bars = Annotated[int, Range(1), BARS]
 
 Names = Annotated[tuple[str, ...], "split at commas"]
-"""Given as ``a,b`` or as a list. From Python, the list may also hold objects."""
+"""Given as ``a,b`` or as a list. From Python it may also hold objects, or be a dict of them."""
 
 Assignments = Annotated[tuple[str, ...], "name=value"]
 """Given as ``name=value`` strings or, from Python and TOML, as a mapping."""
+
+
+@dataclass(frozen=True)
+class Named:
+    """An item of `Names` that was given in a dict."""
+
+    name: str
+    value: Any
 
 
 @runtime_checkable
@@ -147,6 +155,8 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, Named):
+        return f"{value.name}={_plain(value.value)}"
     return value if isinstance(value, str | int | float | None) else type(value).__name__
 
 
@@ -221,7 +231,13 @@ def _items(value: Any) -> list[Any]:
 
 
 def _names(value: Any) -> tuple[Any, ...]:
-    return tuple(item for item in _items(value) if not (isinstance(item, str) and not item))
+    names: list[Any] = []
+    for item in [value] if isinstance(value, Mapping) else _items(value):
+        if isinstance(item, Mapping):
+            names += [Named(*pair) for pair in item.items()]
+        elif not isinstance(item, str) or item:
+            names.append(item)
+    return tuple(names)
 
 
 def _assignments(value: Any) -> tuple[str, ...]:

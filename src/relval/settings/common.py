@@ -174,7 +174,7 @@ class WalkForwardSettings(FileOptions, WorkerSettings, OutputSettings):
     end: Time | None = None
     """The last date scored; later rows are not used."""
     models: Names = ()
-    """The models, as a,b or all. FILE.py:NAME is one of your own."""
+    """The models, as a,b or all. FILE.py:NAME is your own, a+b an ensemble, x=a a name."""
     seed: Whole = 0
     """The seed of everything random."""
     tune: Assignments = ()

@@ -129,7 +129,7 @@ def _accepted(hint: Any, *, listed: bool = False) -> Any:
     """The types that a caller may give for a setting, which are wider than those that it holds."""
     kind, args = get_origin(hint), get_args(hint)
     special: dict[Any, Any] = {
-        Names: str | int | dt.date | Sequence[object],
+        Names: str | int | dt.date | Sequence[object] | Mapping[str, object],
         Assignments: str | Sequence[str] | Mapping[str, object],
         Time: str | int | dt.date,
         Path: str | Path,

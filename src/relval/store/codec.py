@@ -5,13 +5,14 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from relval.errors import StoreError
+from relval.store.estimators import estimator_bytes, estimator_from, is_estimator
 
 _PLAIN, _ARRAYS = frozenset({str, int, bool, type(None)}), (np.ndarray, np.generic)
 _CLASSES: dict[str, Callable[..., Any]] = {}
@@ -20,7 +21,7 @@ _RENAMED: dict[str, Mapping[str, str]] = {}
 
 
 class NotStorable(StoreError):
-    """A model holds something that is neither JSON nor an array."""
+    """A model holds something that is not JSON, an array, or an ordinary estimator."""
 
 
 def storable[C: Callable[..., Any]](
@@ -43,6 +44,11 @@ def storable[C: Callable[..., Any]](
     return register
 
 
+def is_storable(value: Any) -> bool:
+    """Whether an object's class was made `storable`."""
+    return type(value) in _TAGS
+
+
 def encode(value: Any) -> tuple[Any, dict[str, np.ndarray]]:
     """Split a value into a JSON tree and the arrays that the tree refers to."""
     arrays: dict[int, np.ndarray] = {}  # by identity, so that a shared array is stored once
@@ -62,6 +68,11 @@ def encode(value: Any) -> tuple[Any, dict[str, np.ndarray]]:
         if type(value) in _TAGS:
             fields = {name: tree(item) for name, item in _fields(value).items()}
             return {"class": _TAGS[type(value)], "fields": fields}
+        if is_estimator(value):
+            try:
+                return {"estimator": tree(estimator_bytes(value))}
+            except ValueError as error:
+                raise NotStorable(str(error)) from error
         if isinstance(value, Mapping):
             return {"dict": [[tree(key), tree(item)] for key, item in value.items()]}
         if type(value) in (list, tuple):
@@ -83,6 +94,8 @@ def decode(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case {"class": tag, "fields": fields}:
             today = _RENAMED[tag]
             return _CLASSES[tag](**{today.get(k, k): decode(v, arrays) for k, v in fields.items()})
+        case {"estimator": data}:
+            return estimator_from(decode(data, arrays))
         case {"dict": items}:
             return {decode(key, arrays): decode(item, arrays) for key, item in items}
         case {"list": items}:
@@ -92,6 +105,17 @@ def decode(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case str() | int() | float() | None:
             return tree
     raise ValueError(f"unknown entry {str(tree)[:40]}")
+
+
+def instances[T](value: Any, kind: type[T]) -> Iterator[T]:
+    """Yield each object of one kind within a model's dataclasses and containers."""
+    if isinstance(value, kind):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from instances(item, kind)
+    elif type(value) in _TAGS:
+        yield from instances(getattr(value, "__dict__", None), kind)
 
 
 def write_model(value: Any, path: Path) -> None:

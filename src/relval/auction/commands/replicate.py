@@ -9,7 +9,7 @@ from relval.auction.settings import ReplicateSettings, RunSettings
 from relval.auction.study import STUDY
 from relval.data import Source
 from relval.engine import Result, compute_and_save
-from relval.engine.model_set import ModelSet
+from relval.engine.models.model_set import ModelSet
 from relval.engine.runner import run_history
 from relval.errors import DataError
 from relval.report import ReportTable

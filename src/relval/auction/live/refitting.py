@@ -19,7 +19,7 @@ from relval.auction.reading import require_targets
 from relval.auction.settings import LiveSettings
 from relval.data import read_auction
 from relval.engine import SavedRun, untuned
-from relval.engine.model_set import ModelSet
+from relval.engine.models.model_set import ModelSet
 from relval.errors import SettingsError
 from relval.settings import WorkerSettings
 from relval.walkforward import Schedule, parallel_map

@@ -11,6 +11,7 @@ from relval.auction.feature_groups.user_features import load_groups
 from relval.auction.history import locked, revealed_to
 from relval.auction.live.refitting import OnlineRefitter
 from relval.auction.live.ticks import Tick, answer, read_targets, read_tick
+from relval.auction.models.fits import cutoff_of, forecast_tick
 from relval.auction.settings import LiveSettings
 from relval.engine import SavedRun, untuned
 from relval.errors import DataError, DataWarning
@@ -68,7 +69,9 @@ class Live:
             self._open(now.date)
         day = self._record(now, refresh=bool(told))
         self._clock = (now.date, now.number)
-        [forecasts], self._state = self._fit.forecast(self._state, day, self._custom, now.number)
+        [forecasts], self._state = forecast_tick(
+            self._fit, self._state, day, self._custom, now.number
+        )
         places = np.searchsorted(day.stock_id, now.stocks)
         return answer(tick, now, now.number * TICK_SECONDS, forecasts[places])
 
@@ -85,9 +88,9 @@ class Live:
             self._fit = self._learning.fit_for(date, self._fit, self._day)
         elif now > last + bool(self._model_state.upcoming):
             _warn("The model is stale: a refit has fallen due. Add --refit-every DAYS.")
-        if date <= self._fit.cutoff:
+        if date <= (cutoff := cutoff_of(self._fit)):
             _warn(
-                f"The model learned from the days up to {self._fit.cutoff}, so its forecasts for "
+                f"The model learned from the days up to {cutoff}, so its forecasts for "
                 "those have seen their own targets. Don't score them."
             )
         self._day = None

@@ -27,7 +27,7 @@ from relval.auction.models.trees import Trees
 from relval.auction.settings import BoostingSettings
 from relval.store import storable
 
-_WATCHED_SHARE = 0.15
+WATCHED_SHARE = 0.15
 _UNWATCHED_TREES = 50
 _EVIDENCE = 2.5  # standard errors
 _POOLING_ROWS = 3000
@@ -114,7 +114,7 @@ class BoostedLinearModel:
         cls, past: Sequence[Batch], owners: np.ndarray, settings: BoostingSettings, seed: int
     ) -> Self:
         """Fit on all but the last days, which stop the trees and decide whether it is trusted."""
-        cut = len(past) - math.ceil(_WATCHED_SHARE * len(past))
+        cut = len(past) - math.ceil(WATCHED_SHARE * len(past))
         watch = past[cut:]
         grown = cls._grown(past[:cut], watch, owners, settings, seed)
         forecasts = [grown.predict(batch.features(), batch.stocks) for batch in watch]

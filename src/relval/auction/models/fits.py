@@ -13,7 +13,7 @@ from relval.auction.history import AuctionData, columns_of, on_rows
 from relval.auction.index import neutralised
 from relval.auction.models.linear import Scaler
 from relval.data import Rows, read_only_copy
-from relval.engine import UserFit
+from relval.engine import EnsembleFit, UserFit
 from relval.store import storable
 
 
@@ -117,6 +117,27 @@ class UserStepFit(AuctionFit):
             output, state = self.model.step(state, now)
             forecasts[row, present[row]] = self.model.numbers(output, len(now), "row of the tick")
         return forecasts, state
+
+
+def forecast_tick(
+    fit: AuctionFit | EnsembleFit,
+    state: Any,
+    day: Day,
+    user_groups: Sequence[FeatureGroup],
+    tick: int,
+) -> tuple[np.ndarray, Any]:
+    """One tick's forecasts as (1, stocks), from a model or an ensemble, and the next state."""
+    if isinstance(fit, AuctionFit):
+        return fit.forecast(state, day, user_groups, tick)
+    forecasts, state = fit.step_members(
+        state, lambda member, own: forecast_tick(member, own, day, user_groups, tick)
+    )
+    return fit.average(forecasts), state
+
+
+def cutoff_of(fit: AuctionFit | EnsembleFit) -> int:
+    """The last day that a model, or any member of an ensemble, has learned from."""
+    return fit.cutoff if isinstance(fit, AuctionFit) else max(map(cutoff_of, fit.members.values()))
 
 
 def _present(day: Day, tick: int | None) -> np.ndarray:

@@ -19,7 +19,7 @@ from relval.auction.models.batches import (
     materialise,
     row_count,
 )
-from relval.auction.models.boosted_linear import BoostedLinearModel
+from relval.auction.models.boosted_linear import WATCHED_SHARE, BoostedLinearModel
 from relval.auction.models.fits import (
     AuctionFit,
     FeatureModel,
@@ -31,9 +31,9 @@ from relval.auction.models.fits import (
 from relval.auction.models.linear import MedianRegression, Scaler
 from relval.auction.models.trees import Trees
 from relval.auction.settings import RunSettings
-from relval.engine import UserModel
+from relval.engine import ForecastLayout, UserModel
 from relval.errors import DataError
-from relval.walkforward import once_per_fold
+from relval.walkforward import Fold, once_per_fold
 
 MODELS = ("lightgbm", "notebook", "imbalance", "zero")
 
@@ -52,6 +52,13 @@ _BY_ROWS = {"force_col_wise": False, "force_row_wise": True}
 """Faster, with the same trees on any number of threads: L1's gradients are ±1, and sum exactly."""
 
 _LINE_ROWS = 1_000_000
+
+
+def _targets(past: AuctionData, fold: Fold) -> np.ndarray:
+    return np.concatenate([day["target"].ravel() for day in past.days[fold.first : fold.stop]])
+
+
+FORECASTS = ForecastLayout(field="values", actual=_targets, loss="mae", share=WATCHED_SHARE)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,12 @@ import numpy as np
 from relval.engine.user_code import code_hash, load_object, send_by_value, user_code_errors
 from relval.errors import ModelError, join_names
 from relval.identity import parameters_hash
-from relval.store import NotStorable, storable
+from relval.store import NotStorable, is_estimator, is_storable, storable
 
 _passed: ContextVar[Mapping[str, UserModel]] = ContextVar("passed")
 
 
+@storable("recipe")
 @dataclass(frozen=True, eq=False)
 class UserModel:
     """A user's model. Each fit works on a fresh copy, so nothing passes between folds.
@@ -53,6 +54,11 @@ class UserModel:
         return cls(name, given, digest, parameters)
 
     @property
+    def parts(self) -> list[str | UserModel]:
+        """What it is made of: itself, unless it is an ensemble."""
+        return [self]
+
+    @property
     def is_regressor(self) -> bool:
         """Whether it has scikit-learn's calls rather than the loop's."""
         return hasattr(self.model, "predict") and not hasattr(self.model, "step")
@@ -86,8 +92,8 @@ class UserModel:
 class UserFit:
     """A user's fitted model.
 
-    It can be saved if it has ``to_arrays()``, which returns a dict of arrays, and its model has
-    ``from_arrays(arrays)``, which returns it again.
+    An ordinary estimator is saved as it is. Any other needs ``to_arrays()``, which returns a dict
+    of arrays, and its model ``from_arrays(arrays)``, which returns it again.
     """
 
     def __init__(self, name: str, fitted: Any = None, arrays: Any = None) -> None:
@@ -100,6 +106,8 @@ class UserFit:
         """The fields that a saved model holds."""
         if self.fitted is None:
             return {"name": self.name, "arrays": self.arrays}
+        if is_estimator(self.fitted) or is_storable(self.fitted):
+            return {"name": self.name, "fitted": self.fitted}
         if not (hasattr(self.fitted, "to_arrays") and hasattr(self.fitted, "from_arrays")):
             raise NotStorable("it has no to_arrays() and from_arrays(), and a run holds no pickles")
         with user_code_errors(f"{self.name}.to_arrays"):
@@ -141,7 +149,8 @@ class UserFit:
 @contextmanager
 def restoring_user_models(user_models: Mapping[str, UserModel]) -> Iterator[None]:
     """Within the block, saved fits of these models are rebuilt by their ``from_arrays``."""
-    token = _passed.set(user_models)
+    parts = [part for each in user_models.values() for part in each.parts]
+    token = _passed.set({part.name: part for part in parts if isinstance(part, UserModel)})
     try:
         yield
     finally:

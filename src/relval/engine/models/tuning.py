@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from relval.data import History
-from relval.engine.study import Study
 from relval.errors import SettingsError, join_names
 from relval.settings import WalkForwardSettings
 from relval.store import storable
 from relval.walkforward import Fitted, Model, advance, once_per_fold
+lazy from relval.engine.study import Study
 
 MOST_VARIANTS = 500
 VALIDATION_SHARE = 0.25
@@ -88,7 +88,7 @@ class Tuned:
         days = len(past.times)
         schedule = self.study.schedule(settings)
         start = 0 if schedule.expanding else max(days - schedule.window, 0)
-        return TunedFit(choice, model.fit(_part(past, start, days) if start else past, seed))
+        return TunedFit(choice, model.fit(part_of(past, start, days) if start else past, seed))
 
     def _score(
         self, past: History, seed: int, settings: WalkForwardSettings, model: Model
@@ -99,12 +99,12 @@ class Tuned:
         if first <= schedule.gap:
             raise SettingsError(f"--tune needs a --window of more than {days} days.")
         fold = schedule.fold(past.times, first, days)
-        fitted = model.fit(_part(past, fold.start, fold.cut), seed)
+        fitted = model.fit(part_of(past, fold.start, fold.cut), seed)
         outputs, _ = advance(fitted, None, past, fold.first, fold.stop)
         return self.study.score(past, fold, outputs, settings)
 
 
 @once_per_fold
-def _part(past: History, start: int, stop: int) -> History:
+def part_of(past: History, start: int, stop: int) -> History:
     """One object for each stretch of the past, so that variants share what is fitted on it."""
     return past.past(start, stop)
