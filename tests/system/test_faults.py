@@ -195,7 +195,7 @@ def test_a_worker_with_another_version_is_refused(cluster, monkeypatch):
 
 
 def test_jax_does_not_claim_a_gpu_for_itself():
-    code = "import os, relval.statarb.twins.training; print(os.environ[{!r}])"
+    code = "import os, relval.training; print(os.environ[{!r}])"
     name = "XLA_PYTHON_CLIENT_PREALLOCATE"
     clean = {key: value for key, value in os.environ.items() if key != name}
     said = subprocess.check_output([sys.executable, "-c", code.format(name)], env=clean, text=True)

@@ -18,7 +18,7 @@ import numpy as np
 from relval.statarb.twins import linear
 from relval.statarb.twins.linear import LinearTwin, Spectrum, others_mean
 from relval.store import storable
-lazy from relval.statarb.twins.training import descend, padded, random_layer, shuffled_batches
+lazy from relval.training import descend, padded, random_layer, shuffled_batches
 
 _CODE, _HIDDEN = 16, 32
 _STEPS, _DAYS, _STOCKS, _RATE = 600, 32, 32, 1e-2

@@ -11,7 +11,7 @@ import numpy as np
 from relval.settings import WorkerSettings
 from relval.store import storable
 from relval.walkforward import parallel_map
-lazy from relval.statarb.twins.training import descend, padded, random_layer, shuffled_batches
+lazy from relval.training import descend, padded, random_layer, shuffled_batches
 
 PAPER_INPUTS = 1355
 PAPER_WIDTHS = (400, 120, 35, 10)

@@ -1,4 +1,4 @@
-"""Gradient descent in jax and optax, for both networks. Only a fit imports this module."""
+"""Gradient descent in jax and optax, for every network. Only a fit imports this module."""
 
 import functools
 import os
