@@ -110,8 +110,9 @@ def test_named_models_and_ensembles_predict_with_no_code(study, data, settings, 
     assert "wild" not in weights and sum(weights.values()) == pytest.approx(1)
     saved, longer = (relval.load(tmp_path / name) for name in ("run", "longer"))
     for name in models:
-        table = saved.predict(data, model=name, refit=tmp_path / name).drop("verdict", strict=False)
-        assert_frame_equal(table, longer.predict(data, model=name).select(table.columns))
+        table = saved.predict(data, model=name, refit=tmp_path / name)
+        expected = longer.predict(data, model=name).drop("verdict", strict=False)
+        assert_frame_equal(table.select(expected.columns), expected)
 
 
 def test_an_ensemble_is_the_weighted_sum_of_its_members_live_too(rows, tmp_path):
