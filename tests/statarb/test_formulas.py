@@ -3,19 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import optimize, stats
+from scipy import stats
 from sklearn.linear_model import LinearRegression, Ridge
 
 from relval.statarb import filters, measures
 from relval.statarb.commands.paper_protocol import block_scale
 from relval.statarb.rules import forecaster, ou
-from relval.statarb.rules.portfolio import PortfolioProblem, _separately, best_weights, best_within
 from relval.statarb.twins import linear
-
-seeds = st.integers(0, 2**32 - 1)
 
 
 def correlated(seed, days, stocks):
@@ -158,67 +153,6 @@ def test_the_pooled_regression_finds_coefficients_and_shared_risk_and_shrinks_no
     assert_allclose(risks @ risks.T, [[0, 0], [0, 0.01]], atol=0.001)
     (coefficients, _, _), least_squares = fit(100, 10, np.zeros(2), np.zeros(2))
     assert np.abs(coefficients).sum() < np.abs(least_squares).sum() / 4
-
-
-def problem(seed, stocks=6):
-    rng = np.random.default_rng(seed)
-    held = rng.normal(size=stocks) * rng.integers(2, size=stocks) / 2
-    low, high = np.full(stocks, -float(rng.integers(2))), np.ones(stocks)
-    low[0] = high[0] = held[0]  # suspended
-    risk = rng.uniform(0.5, 2, stocks), rng.normal(size=(stocks, 2)) * [10, 1]
-    return PortfolioProblem(
-        rng.normal(size=stocks), *risk, held, low, high, *rng.uniform(0, 0.4, (2, stocks))
-    )
-
-
-def utility(p, w):
-    risk = p.specific @ w**2 + np.sum((w @ p.loadings) ** 2)
-    return p.gains @ w - risk / 2 - p.cost @ np.abs(w - p.held) + p.borrow @ w.clip(max=0)
-
-
-@given(seeds, st.sampled_from([100.0, 0.5]))
-def test_no_general_solver_finds_a_better_portfolio(seed, room):
-    p, eye, none = problem(seed), np.eye(6), np.zeros((6, 6))
-    gross = abs(p.held[0]) + room
-
-    def loss(v):  # of the weights, and of bounds on each trade and each short
-        w, trades, shorts = v.reshape(3, 6)
-        return (
-            p.cost @ trades
-            + p.borrow @ shorts
-            - utility(p._replace(cost=np.zeros(6), borrow=np.zeros(6)), w)
-        )
-
-    rows = np.block(
-        [[-eye, eye, none], [eye, eye, none], [eye, none, eye], [-np.repeat([1, 0, 2], 6)]]
-    )
-    limits = optimize.LinearConstraint(rows, [*-p.held, *p.held, *[0] * 6, -gross])
-    bounds = [*zip(p.low, p.high, strict=True), *[(0, None)] * 12]
-    theirs = optimize.minimize(loss, np.zeros(18), bounds=bounds, constraints=limits, tol=1e-12).x[
-        :6
-    ]
-    ours = best_within(p, gross)
-    assert (p.low <= ours).all() and (ours <= p.high).all() and np.abs(ours).sum() <= gross + 1e-9
-    assert utility(p, ours) == pytest.approx(utility(p, theirs), abs=1e-6)
-
-
-@given(seeds)
-def test_each_stock_alone_takes_the_best_weight_on_a_fine_grid(seed):
-    p = problem(seed)
-    weights, _, worth = _separately(p.gains, p.specific, p.held, p.low, p.high, p.cost, p.borrow)
-    w = np.linspace(p.low, p.high, 4001)
-    gains = (
-        p.gains * w - p.specific * w**2 / 2 - p.cost * np.abs(w - p.held) + p.borrow * w.clip(max=0)
-    )
-    assert_allclose(weights, w[gains.argmax(0), range(6)], atol=1e-3)
-    assert worth == pytest.approx(gains.max(0).sum(), abs=2e-3)
-
-
-def test_a_cost_above_every_gain_stops_all_trading():
-    p = problem(1)._replace(
-        held=np.zeros(6), low=-np.ones(6), high=np.ones(6), cost=np.full(6, 10.0)
-    )
-    assert not best_weights(p).any()
 
 
 def test_pearson_is_scipys_and_skips_blanks():

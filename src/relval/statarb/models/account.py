@@ -30,6 +30,8 @@ class DailyState(NamedTuple):
     active : whether the asset has a price and is a member.
     room : the most that the active assets may add up to, longs and shorts together.
     cost, borrow : the mean cost of a small purchase and a sale, and a bar's borrow.
+    impact : times ``u ** 1.5``, the impact of trading a weight ``u``, over equity.
+    capacity : the most weight that the next bar fills.
     """
 
     day: int
@@ -40,6 +42,9 @@ class DailyState(NamedTuple):
     room: float
     cost: np.ndarray
     borrow: np.ndarray
+    impact: np.ndarray
+    capacity: np.ndarray
+    equity: float
 
 
 WeightFunction = Callable[[DailyState], np.ndarray]
@@ -91,12 +96,12 @@ class Constraints:
         if not callable(plan):
             return _follow(market, positions, limits, np.ascontiguousarray(plan), stepper.wanted)
         costs, borrow = market.cost_rate(), market.by_bar(market.borrow) / self.terms.bars_per_year
-        cuts = 0
+        impact, capacity, cuts = market.by_bar(market.impact), market.by_bar(market.capacity), 0
         for bar in range(len(costs)):
-            today = DailyState(
-                bar, *_fill(market, bar + 1, positions, limits), costs[bar], borrow[bar]
-            )
-            if positions.equity[0] > 0:
+            bounds = _fill(market, bar + 1, positions, limits)
+            if (equity := float(positions.equity[0])) > 0:
+                liquidity = impact[bar] * equity**0.5, capacity[bar] / equity
+                today = DailyState(bar, *bounds, costs[bar], borrow[bar], *liquidity, equity)
                 cuts += _send(market, bar + 1, positions, limits, plan(today), stepper.wanted[bar])
         return cuts
 

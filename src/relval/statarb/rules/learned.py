@@ -11,7 +11,7 @@ from relval.statarb.models.account import Constraints, DailyState
 from relval.statarb.rules import forecaster
 from relval.statarb.rules.features import Features, FilterState, compute_features
 from relval.statarb.rules.forecaster import TrainingSpec
-from relval.statarb.rules.portfolio import PortfolioProblem, best_within
+from relval.statarb.rules.portfolio import PortfolioProblem, best_weights
 from relval.statarb.rules.sides import RuleInputs, RuleOutput, tradable
 from relval.statarb.settings import RunSettings
 from relval.statarb.twins.fitting import fold_basis
@@ -121,11 +121,14 @@ class LearnedRule:
         if constraints.long_only:
             neutral = np.full(len(stocks), _INVESTED * room / len(stocks))
             gains = gains + specific * neutral + loadings @ (neutral @ loadings)
-        held, low, high = today.held[stocks], today.low[stocks], today.high[stocks]
-        costs = self.patience * today.cost[stocks], today.borrow[stocks]
-        return best_within(
-            PortfolioProblem(gains, specific, loadings, held, low, high, *costs), room
+        held, capacity = today.held[stocks], today.capacity[stocks]
+        low, high = (
+            np.clip(bound[stocks], held - capacity, held + capacity)
+            for bound in (today.low, today.high)
         )
+        cost, impact = self.patience * today.cost[stocks], self.patience * today.impact[stocks]
+        problem = gains, specific, loadings, held, low, high, cost, today.borrow[stocks], impact
+        return best_weights(PortfolioProblem(*problem), room)
 
 
 def _sector_loadings(now: Prices, targets: np.ndarray) -> np.ndarray:
