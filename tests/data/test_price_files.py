@@ -300,3 +300,25 @@ def test_a_stray_quote_swallows_no_rows(saved):
         read_prices(saved(text))
     with pytest.raises(DataError, match="cut short"):
         read_prices(saved(WIDE + '2024-02-02,1250,"'))
+
+
+@pytest.mark.parametrize("ticker", ["", ",ticker"])
+@pytest.mark.parametrize("odd", ["", "\n\nSource: a vendor", "\n2024-02-02,-,7"])
+def test_a_folder_of_many_files_reads_as_each_does_alone(saved, tmp_path, ticker, odd):
+    names = [f"{n:06}" for n in range(12)] + ["NA", "BRK.B", "1.0", "A B"]
+    for number, name in enumerate(names):
+        cell = f",T{number}" * bool(ticker)
+        lines = [f"{day},{number + day.day}.5,{day.day}{cell}" for day in DAYS]
+        text = "\r\n".join([f"Date,Close,Volume{ticker}", *lines])
+        saved(text + (odd + cell) * (number == 5 and bool(odd)), f"all/{name}.csv")
+    together, provenance = read_prices(tmp_path / "all")
+    assert provenance.facts["files"] == len(together.assets) == len(names)
+    for path in (tmp_path / "all").iterdir():
+        alone = read_prices(path)[0]
+        same = together.columns([together.assets.index(*alone.assets)]).rows(slice(3))
+        np.testing.assert_array_equal(
+            [same.closes, same.volume], [alone.closes[:3], alone.volume[:3]]
+        )
+    saved(text.replace("16.5", "oops"), "all/000003.csv")
+    with pytest.raises(DataError, match=r"000003.csv, row 4, column 'Close'"):
+        read_prices(tmp_path / "all")

@@ -8,6 +8,7 @@ import io
 import zipfile
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -108,3 +109,53 @@ def test_damage_gives_a_table_or_our_own_error(path, table, data, kind):
     with contextlib.suppress(relval.RelvalError):
         closes = relval.inspect(path, kind=kind).table.drop("date").to_numpy()
         assert not (closes <= 0).any() and not np.isinf(closes).any()
+
+
+def by_field(wide):
+    fields = {"Adj Close": wide, "Close": wide * 2, "High": wide * 2.1, "Volume": wide * 0 + 900}
+    return pd.concat(fields, axis=1, names=["Price", "Ticker"])
+
+
+def long(wide):
+    return wide.rename_axis(columns="Ticker").stack().rename("Close").to_frame()
+
+
+SHAPES = {
+    "wide": lambda wide: wide,
+    "field over ticker": by_field,
+    "ticker over field": lambda wide: by_field(wide).swaplevel(axis=1).sort_index(axis=1),
+    "long, indexed": long,
+    "long": lambda wide: long(wide).reset_index(),
+    "crsp": lambda wide: long(wide).reset_index().set_axis(["date", "PERMNO", "PRC"], axis=1),
+}
+WRITERS = {
+    "pandas csv": lambda frame, path: frame.to_csv(path),
+    "pandas excel": lambda frame, path: frame.to_excel(path, engine="xlsxwriter"),
+    "pandas parquet": lambda frame, path: frame.to_parquet(path),
+    "polars csv": lambda frame, path: pl.from_pandas(frame.reset_index()).write_csv(path),
+    "polars excel": lambda frame, path: pl.from_pandas(frame.reset_index()).write_excel(path),
+    "polars parquet": lambda frame, path: pl.from_pandas(frame.reset_index()).write_parquet(path),
+}
+ZONES = [None, "America/New_York", "Asia/Tokyo", dt.timezone(dt.timedelta(hours=5, minutes=30))]
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("shape", SHAPES)
+@settings(max_examples=6)
+@given(table=tables(), zone=st.sampled_from(ZONES))
+def test_a_frame_reads_the_same_once_saved(path, shape, writer, table, zone):
+    wide = table.to_pandas().set_index("date").rename_axis("Date")
+    fits_zone = "excel" not in writer and not (writer.startswith("polars") and zone == ZONES[-1])
+    frame = SHAPES[shape](wide.tz_localize(zone if fits_zone else None))
+    file = path.with_suffix(".xlsx" if "excel" in writer else ".data")
+    WRITERS[writer](frame, file)
+    assert relval.inspect(frame).table.equals(table)
+    assert relval.inspect(file).table.equals(table)
+
+
+@pytest.mark.parametrize("by", [["Ticker"], ["Date"], ["Ticker", "Date"]])
+def test_parquet_in_partitions(tmp_path, by):
+    days = pd.bdate_range("2024-01-29", periods=3, name="Date")
+    frame = long(pd.DataFrame({"000001": [1.5, 1.6, 1.7], "A/B": 2.5}, days)).reset_index()
+    frame.to_parquet(tmp_path / "parts", partition_cols=by)
+    assert relval.inspect(tmp_path / "parts").table.equals(relval.inspect(frame).table)

@@ -21,6 +21,7 @@ MOST_CELLS = 1_000_000_000
 MOST_FILES = 100_000
 _MOST_EXPANSION, _ALWAYS_ALLOWED = 200, 2**27  # real tables compress 3 to 30 times
 
+_SHEETS = "xl/worksheets/s"
 _SUFFIX = re.compile(
     r"(\.(csv|tsv|txt|dat|parquet|pq|xlsx|xlsm|xlsb|xls|ods))(\.gz|\.zip)?$|\.(gz|zip)$", re.I
 )
@@ -93,9 +94,22 @@ def is_workbook(data: bytes | mmap.mmap, name: str) -> bool:
     with _unpacking(name):
         archive = zipfile.ZipFile(io.BytesIO(data))
         check_bytes(sum(each.file_size for each in archive.infolist()), name, packed=len(data))
-        for sheet in (each for each in archive.namelist() if each.startswith("xl/worksheets/s")):
+        for sheet in (each for each in archive.namelist() if each.startswith(_SHEETS)):
             _check_extent(archive.open(sheet).read(4096), name)
         return bool({"[Content_Types].xml", "mimetype"} & set(archive.namelist()))
+
+
+def merged_rows(workbook: bytes | mmap.mmap) -> list[slice]:
+    """The rows of a one-sheet workbook whose first cell is merged with the one above.
+
+    pandas writes the outer level of an index so.
+    """
+    if workbook[:2] != b"PK":
+        return []
+    archive = zipfile.ZipFile(io.BytesIO(workbook))
+    sheets = (archive.read(name) for name in archive.namelist() if name.startswith(_SHEETS))
+    spans = re.findall(rb'<mergeCell ref="A(\d+):A(\d+)"', b"".join(sheets))
+    return [slice(int(top) + 1, int(last) + 1) for top, last in spans]
 
 
 def check_bytes(size: int, name: str, *, packed: int | None = None) -> None:

@@ -85,7 +85,7 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
         return header
     best, data = None, 0
     for place, cells in enumerate(filled):
-        if len(cells) < max(usual / 2, min(usual, 2)):
+        if len(cells) < max(usual / 2, min(usual, 2)) and not _heads_fields(cells, vocabulary):
             continue
         if _holds_data(rows[place], vocabulary):
             if best and (data := data + 1) == 3:
@@ -212,6 +212,14 @@ def _split_names(header: Header) -> Header:
     split = Header(names, assets, header.body, header.vocabulary)
     whole = sum(map(bool, assets)) * 2 >= len(assets) and split.places.keys() & set(_PRICES)
     return split if whole else header
+
+
+def _heads_fields(cells: Sequence[str], vocabulary: Vocabulary) -> bool:
+    """Whether a short row names fields of prices, each in a cell merged over many assets."""
+    roles = [_role_of(cell, vocabulary) for cell in cells]
+    return (
+        len(cells) > 1 and all(roles[:3]) and bool({*roles} & {*_PRICES}) and "asset" not in roles
+    )
 
 
 def _holds_data(cells: Sequence[str], vocabulary: Vocabulary) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from relval import progress
-from relval.data.io import files
+from relval.data.io import files, joining
 from relval.data.io.column_names import Vocabulary
 from relval.data.io.delimited import read_delimited
 from relval.data.io.sheet import NoRows, Sheet
@@ -26,6 +26,7 @@ Source = Any
 """A path to a file or a folder, a glob, a list of those, or a pandas or polars frame."""
 
 FRAME = "the table"
+_FEWEST_JOINED = 10
 _cutoff: ContextVar[Any] = ContextVar("cutoff", default=None)
 
 
@@ -64,6 +65,7 @@ class Loaded[T]:
     dropped: Counter[str]
     notes: list[str]
     layouts: list[str]
+    file_count: int
 
     def provenance(self, fingerprint: str, first: Any, last: Any, **facts: Any) -> Provenance:
         """The finished account. A known layout's name takes the place of the table's shape."""
@@ -75,7 +77,7 @@ class Loaded[T]:
             fingerprint=fingerprint,
             first=first,
             last=last,
-            facts={"files": len(self.parts), "columns": dict(self.columns), **facts},
+            facts={"files": self.file_count, "columns": dict(self.columns), **facts},
             dropped=dict(+self.dropped),
             notes=tuple(dict.fromkeys(self.notes)),
         )
@@ -115,15 +117,28 @@ def load[T](
         used = sheet.header.places.keys() & set(vocabulary.roles)
         columns.update({role: sheet.header.names[sheet.header.places[role][0]] for role in used})
 
+    def take_together(batch: Sequence[files.Blob]) -> bool:
+        try:
+            take(joining.joined(batch, vocabulary))
+        except DataError:  # read alone, the file at fault gives its own name and row
+            return False
+        return True
+
     for frame in frames:
         take(frame)
-    for file in progress.track(paths, "Reading files", len(paths)) if len(paths) > 20 else paths:
-        for blob in files.blobs(file, file.name):
-            take(blob)
+    count = len(frames)
+    shown = progress.track(paths, "Reading files", len(paths)) if len(paths) > 20 else paths
+    blobs = (blob for file in shown for blob in files.blobs(file, file.name))
+    for batch in joining.batches(blobs, vocabulary):
+        count += len(batch)
+        if len(batch) < _FEWEST_JOINED or not take_together(batch):
+            for blob in batch:
+                take(blob)
     if not parts:
         raise empty[0]
     dropped["empty files"] += len(empty)
-    return Loaded(parts, name, path, dict(sorted(columns.items())), dropped, notes, [*layouts])
+    roles = dict(sorted(columns.items()))
+    return Loaded(parts, name, path, roles, dropped, notes, [*layouts], count - len(empty))
 
 
 def _with_layout(vocabulary: Vocabulary, choice: Any) -> Vocabulary:

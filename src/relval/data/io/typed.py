@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 lazy import fastexcel
 
@@ -69,7 +70,12 @@ def _from_pandas(table: Any, vocabulary: Vocabulary) -> tuple[list[Any], Header]
         [str(name) for name in table.columns.get_level_values(level)]
         for level in range(table.columns.nlevels)
     ]
-    levels.sort(key=lambda names: -sum(bool(vocabulary.role(name)) for name in names))
+
+    def known(names: list[str]) -> tuple[bool, int]:
+        roles = {found[0] for found in map(vocabulary.role, names) if found}
+        return bool(roles & {"close", "adjusted"}), len(roles)
+
+    levels.sort(key=known, reverse=True)
     names = [str(each.name or "") for each in index] + levels[0]
     others = [["ticker"] * len(index) + row for row in levels[1:]]
     return columns, header_of(names, others, vocabulary, first_row=_first_row(columns))
@@ -152,6 +158,12 @@ def from_workbook(blob: files.Blob, vocabulary: Vocabulary, options: FileOptions
         body = cells(tab, skip_rows=header.body)
     frame = pl.DataFrame({str(place): _simple(column) for place, column in enumerate(body)})
     numbers = range(header.body + 1, header.body + 1 + frame.height)
+    if len(tabs) == 1 and frame["0"].has_nulls():
+        merged = np.zeros(numbers.stop, bool)
+        for span in files.merged_rows(blob.data):
+            merged[span] = True
+        continued = pl.Series(merged[numbers.start :])
+        frame = frame.with_columns(frame["0"].forward_fill().zip_with(continued, frame["0"]))
     sheet = Sheet(blob.name, header, frame, numbers, options)
     if len(tabs) > 1:
         sheet.notes.append(f"Sheet {tab!r} of {blob.name} was read.")

@@ -123,7 +123,7 @@ def known_layouts() -> Mapping[str, Layout]:
 
 def recognise(kind: Kind, names: Sequence[str], first_row: Sequence[str]) -> Layout | None:
     """Return the known layout that has this header and this first row, if one does."""
-    for layout in _identified(kind, tuple(names[:_WIDEST])):
+    for layout in identified(kind, tuple(names[:_WIDEST])):
         if layout.header or layout.starts_with(names, first_row):
             return layout
     return None
@@ -165,7 +165,8 @@ def chosen_layout(choice: str, kind: Kind, roles: Sequence[str]) -> Layout:
 
 
 @functools.lru_cache(maxsize=256)
-def _identified(kind: Kind, names: tuple[str, ...]) -> list[Layout]:
+def identified(kind: Kind, names: tuple[str, ...]) -> list[Layout]:
+    """Return the known layouts whose identifying columns a header has."""
     layouts = known_layouts().values()
     return [layout for layout in layouts if layout.kind == kind and layout.identifies(names)]
 

@@ -11,7 +11,8 @@ from relval.data.io.column_names import Vocabulary
 from relval.data.io.loading import Loaded, Source, cutoff, load
 from relval.data.prices.adjustment import adjusted
 from relval.data.prices.jumps import JUMP, jumps
-from relval.data.prices.panels import FIELDS, Panel, merged, panel_of
+from relval.data.prices.panels import FIELDS, Panel, merged
+from relval.data.prices.shapes import panel_of
 from relval.data.provenance import Provenance, fingerprint
 from relval.errors import DataError
 from relval.settings import FileOptions, with_settings
