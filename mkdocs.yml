@@ -24,6 +24,7 @@ nav:
       - statarb-results.md
   - Options:
       - options.md
+      - options-pricers.md
       - options-models.md
       - options-results.md
   - Auction:

@@ -84,7 +84,7 @@ def calibrate(
 @app.command
 @with_flags
 def price(*, contract: PriceSettings, json: Json = False) -> None:
-    """Value one European option, with its implied volatility and Greeks.
+    """Value one European or American option, with its implied volatility and Greeks.
 
     Example: `relval options price --spot 100 --strike 105 --days 30 --rate 0.03 --vol 0.2`
     """

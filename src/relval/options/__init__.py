@@ -6,6 +6,7 @@ lazy from relval.options.commands.replicate import replicate
 lazy from relval.options.commands.screen import screen
 lazy from relval.options.commands.simulate import simulate
 lazy from relval.options.learning.estimator import Fusion
+lazy from relval.options.pricing.american import american_greeks, american_price
 lazy from relval.options.pricing.black import black_scholes, greeks
 lazy from relval.options.pricing.heston import heston_price
 lazy from relval.options.pricing.implied import implied_vol
@@ -27,6 +28,8 @@ __all__ = [
     "ReplicateSettings",
     "RunSettings",
     "ScreenSettings",
+    "american_greeks",
+    "american_price",
     "black_scholes",
     "calibrate",
     "greeks",

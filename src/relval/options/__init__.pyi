@@ -8,6 +8,8 @@ from pathlib import Path
 from polars import DataFrame
 from relval.engine.result import Result
 from relval.options.learning.estimator import Fusion as Fusion
+from relval.options.pricing.american import american_greeks as american_greeks
+from relval.options.pricing.american import american_price as american_price
 from relval.options.pricing.black import black_scholes as black_scholes
 from relval.options.pricing.black import greeks as greeks
 from relval.options.pricing.heston import heston_price as heston_price
@@ -108,6 +110,8 @@ def price(
     rate: float | str = 0.0,
     dividend: float | str = 0.0,
     put: bool = False,
+    exercise: Literal['european', 'american'] = 'european',
+    dividends: str | Sequence[str] | Mapping[str, object] = (),
     vol: float | str | None = None,
     price: float | None = None,
     v0: float | None = None,
@@ -116,7 +120,7 @@ def price(
     sigma: float | None = None,
     rho: float | None = None,
 ) -> DataFrame:
-    r"""Value one European option from a volatility, a market price, or Heston's parameters.
+    r"""Value one option from a volatility, a market price, or Heston's parameters.
 
     Parameters
     ----------
@@ -128,6 +132,9 @@ def price(
     rate : The annual rate, continuously compounded: 0.03 is 3%.
     dividend : The dividend yield, likewise.
     put : Price a put rather than a call.
+    exercise : When it may be exercised: at expiry, or at any time.
+    dividends : For an American option, cash dividends as DAYS=AMOUNT: 30=0.25 goes ex in 30
+        days.
     vol : Black-Scholes: the annual volatility, where 0.2 is 20%.
     price : A market price, to find its implied volatility.
     v0 : Heston: the variance now.
@@ -138,7 +145,7 @@ def price(
 
     Returns
     -------
-    One row: ``price``, ``iv``, and Black-Scholes's Greeks at that volatility.
+    One row: ``price``, ``iv``, and the Greeks at that volatility.
 
     Examples
     --------

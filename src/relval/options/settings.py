@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from relval.settings import (
     PERCENT,
+    Assignments,
     Count,
     Days,
     Names,
@@ -93,7 +94,7 @@ class ScreenSettings(QuoteSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class PriceSettings(Settings):
-    """One European option, and one of: a volatility, a market price, or Heston's parameters."""
+    """One option, and one of: a volatility, a market price, or Heston's parameters."""
 
     spot: Positive
     """The underlying's price."""
@@ -109,6 +110,10 @@ class PriceSettings(Settings):
     """The dividend yield, likewise."""
     put: bool = False
     """Price a put rather than a call."""
+    exercise: Literal["european", "american"] = "european"
+    """When it may be exercised: at expiry, or at any time."""
+    dividends: Assignments = ()
+    """For an American option, cash dividends as DAYS=AMOUNT: 30=0.25 goes ex in 30 days."""
     vol: Annotated[float, Range(0, 10, strict=True), PERCENT] | None = None
     """Black-Scholes: the annual volatility, where 0.2 is 20%."""
     price: Positive | None = None

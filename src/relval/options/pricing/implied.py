@@ -11,12 +11,14 @@ order. Householder's fourth-order step then takes that guess to rounding error.
 """
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from relval.errors import SettingsError
 from relval.kernels import kernel
+from relval.options.pricing.american import CashDividends, Dividends, solved_vols
 from relval.options.pricing.arguments import flattened, row, shaped
 from relval.options.pricing.black import ROOT_HALF, ROOT_TWO_PI, OptionTerms, normal_cdf
 
@@ -129,8 +131,12 @@ def implied_vol(
     *,
     dividend: ArrayLike = 0,
     call: ArrayLike = True,
+    exercise: Literal["european", "american"] = "european",
+    dividends: Dividends | None = None,
 ) -> Any:
-    """Find the volatility at which `black_scholes` gives `price`. All arguments broadcast.
+    """Find the volatility at which `black_scholes`, or `american_price`, gives `price`.
+
+    The numbers and `call` broadcast.
 
     Parameters
     ----------
@@ -139,6 +145,8 @@ def implied_vol(
     maturity : in years.
     rate, dividend : the annual rate and yield, continuously compounded: 0.03 is 3%.
     call : True for a call, and False for a put.
+    exercise : which of the two pricers to invert.
+    dividends : for American options, cash dividends as pairs of years and amount.
 
     Returns
     -------
@@ -149,8 +157,20 @@ def implied_vol(
     --------
     >>> implied_vol([4.759422, 1.0], 42, 40, 0.5, 0.1).round(6)
     array([0.2, nan])
+    >>> round(implied_vol(6.0904, 100, 100, 1, 0.05, call=False, exercise="american"), 4)
+    0.2
     """
     (*contract, prices), shape = flattened(
         (spot, strike, maturity, rate, dividend, call, price), "price"
     )
-    return shaped(_implied(prices, *contract), shape)
+    vols, cash = _implied(prices, *contract), CashDividends.of(dividends)
+    if exercise == "american":
+        return shaped(solved_vols(prices, contract, cash, vols), shape)
+    if exercise != "european":
+        raise SettingsError(f"exercise must be 'european' or 'american', not {exercise!r}.")
+    if len(cash.times):
+        raise SettingsError(
+            "Cash dividends need exercise='american'. For a European option, take their present "
+            "value from the spot."
+        )
+    return shaped(vols, shape)
