@@ -415,3 +415,16 @@ def test_sample_files_of_quotes(reference, name):
     first = quotes.select("expiry", "type", "strike", "price").row(0)
     assert first == (dt.date(2024, 4, 19), "call", 90, pytest.approx(10.79))
     assert quotes.height == (20 if "new" in name else 10)
+
+
+@pytest.mark.parametrize("layout", ["crsp", "binance", "metatrader4", "nse-bhavcopy"])
+def test_a_vendors_file_with_a_title_a_blank_line_and_a_footer(saved, layout):
+    name, _, text = PRICES[layout]
+    *first, last = text.splitlines()
+    path = saved("\n".join(["Exported prices", "", *first, "  ", last, "Source: a vendor"]), name)
+    assert relval.inspect(path).table.rows() == [*zip(DAYS, CLOSES, strict=True)]
+
+
+def test_a_stated_return_is_a_number_or_a_letter(saved):
+    with pytest.raises(DataError, match=r"row 2, column 'RET': '0\.01 or so' is not a number"):
+        read_prices(saved(rows("1,{d},{c},0.01 or so", "PERMNO,date,PRC,RET")))

@@ -81,7 +81,7 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
     if not any(filled):
         return None
     usual = statistics.median_low(len(cells) for cells in filled if cells)
-    if header := _without_header(rows, vocabulary):
+    if header := _without_header(rows, usual, vocabulary):
         return header
     best, data = None, 0
     for place, cells in enumerate(filled):
@@ -92,7 +92,7 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
                 break
             continue
         if vocabulary.layout is None:
-            first_row = next(filter(any, rows[place + 1 :]), ())
+            first_row = next((r for r in rows[place + 1 :] if not _continues(r, vocabulary)), ())
             vocabulary = _recognising(_whole_names(rows, place), first_row, vocabulary)
             if vocabulary.is_declared:
                 best = (0, False, 0), place
@@ -104,11 +104,12 @@ def find_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header
     if best is None:
         return None
     at = best[1]
-    if vocabulary.is_declared:
-        title = "\n".join(map("\t".join, filled[:at]))
-        return Header(_clean(_whole_names(rows, at), vocabulary), None, at + 1, vocabulary, title)
     below = itertools.takewhile(lambda row: _continues(row, vocabulary), filled[at + 1 : at + 6])
     body = at + 1 + len(list(below))
+    if (layout := vocabulary.layout) and layout.columns:
+        names, title = _whole_names(rows, at), "\n".join(map("\t".join, filled[:at]))
+        body = at + 1 if layout.section else body
+        return Header(_clean(names, vocabulary), None, body, vocabulary, title)
     nearest = sorted(range(body), key=lambda place: abs(place - at))[1:]
     return header_of(rows[at], [rows[place] for place in nearest], vocabulary, body)
 
@@ -156,9 +157,12 @@ def _recognising(
     return replace(vocabulary, layout=recognise(vocabulary.kind, bare, first_row))
 
 
-def _without_header(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Header | None:
+def _without_header(
+    rows: Sequence[Sequence[str]], width: int, vocabulary: Vocabulary
+) -> Header | None:
     """The header that a layout states, where a file of it starts with its data."""
-    place, first_row = next((place, row) for place, row in enumerate(rows) if any(row))
+    place = next(place for place, row in enumerate(rows) if 2 * sum(map(bool, row)) > width)
+    first_row = rows[place]
     if vocabulary.kind is None or not _holds_data(first_row, vocabulary):
         return None
     layout = vocabulary.layout or recognise_headerless(vocabulary.kind, first_row)
@@ -235,8 +239,8 @@ def _holds_data(cells: Sequence[str], vocabulary: Vocabulary) -> bool:
 
 def _continues(cells: Sequence[str], vocabulary: Vocabulary) -> bool:
     """Whether a row below the header is more header: blank, or units, or a row of tickers."""
-    if not cells or not vocabulary.units:
-        return not cells
+    if not any(cells) or not vocabulary.units:
+        return not any(cells)
     figures = any(_FIGURE.fullmatch(cell) or is_date(cell) for cell in cells[:20])
     return not figures or (
         _role_of(cells[0], vocabulary) == "asset" and not _holds_data(cells, vocabulary)

@@ -100,8 +100,7 @@ class Sheet:
 
     def trim(self, key: int, *, footer: bool = True) -> None:
         """Drop blank rows, repeated headers and the footer, by a column that every row fills."""
-        others = [column for column in self.frame if column.name != str(key)]
-        if all(column.has_nulls() for column in others):
+        if sum(not column.has_nulls() for column in self.frame) <= 1:
             cells = pl.selectors.string().str.strip_chars(" \t\u00a0\x1a").replace("", None)
             filled = self.frame.with_columns(cells).select(
                 pl.any_horizontal(pl.all().is_not_null())

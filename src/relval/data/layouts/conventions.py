@@ -5,12 +5,13 @@ from collections.abc import Collection
 import polars as pl
 
 from relval.data.io import files
+from relval.data.io.column_names import TEXT
 from relval.data.io.sheet import Sheet
 from relval.data.layouts.layout import Layout, Values, is_named
 
 _BAR = ("close", "open", "high", "low")
 _QUOTED = ("price", "bid", "ask")
-_KEYS = ("date", "strike", "asset", "contract")
+_KEYS = ("date", "expiry", "strike", "asset", "contract")
 _DATE_PARTS = ("year", "month", "day")
 
 
@@ -21,11 +22,12 @@ def apply_conventions(sheet: Sheet, overridden: Collection[str] = ()) -> None:
     """
     if (layout := sheet.header.vocabulary.layout) is None:
         return
+    places = sheet.header.places
+    key = next((role for role in _KEYS if role in places), None)
     if layout.section:
         _read_sections(sheet, layout)
-    places = sheet.header.places
-    if layout.columns and (key := next((role for role in _KEYS if role in places), None)):
-        sheet.trim(places[key][0], footer=key in _KEYS[:2])
+    if layout.columns and key:
+        sheet.trim(places[key][0], footer=key not in TEXT)
     if (kept := _flagged(sheet, layout.keep)) is not None:
         wanted = ", ".join(value for values in layout.keep.values() for value in values)
         sheet.keep(kept, f"rows whose {' or '.join(layout.keep)} is not {wanted}")

@@ -131,9 +131,9 @@ def recognise(kind: Kind, names: Sequence[str], first_row: Sequence[str]) -> Lay
 
 def recognise_headerless(kind: Kind, first_row: Sequence[str]) -> Layout | None:
     """Return the known layout whose files start with such a row of data, if one does."""
-    width = sum(map(bool, first_row))
+    width = max(place for place, cell in enumerate(first_row, 1) if cell)
     for layout in known_layouts().values():
-        same_shape = layout.kind == kind and len(layout.header) == width > 0
+        same_shape = layout.kind == kind and len(layout.header) == width
         if same_shape and layout.starts_with(layout.header, first_row):
             return layout
     return None

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from relval.data.history import plain_time
+from relval.data.io.column_names import LETTERED
 from relval.data.io.sheet import Sheet
 from relval.data.prices.panels import CLOSES
 
-_LENIENT = ("amount", "open", "high", "low", "delisting", "total_return")
+_LENIENT = ("amount", "open", "high", "low")
 """The fields in which an unreadable cell is only unknown, since no close depends on it."""
 
 
@@ -31,6 +32,9 @@ def values_of(sheet: Sheet, role: str, places: Sequence[int]) -> np.ndarray:
             ]
         )
         return cells.cast(pl.Float64).to_numpy(order="c")
+    if role in LETTERED:
+        words = pl.selectors.by_name(*map(str, places)) & pl.selectors.string()
+        sheet.frame = sheet.frame.with_columns(pl.when(words.str.contains(r"\d")).then(words))
     table = sheet.number_table(places, lenient=role in _LENIENT)
     values = table.to_numpy(order="c") if table.width > 1 else table.to_series().to_numpy()[:, None]
     if role in CLOSES and np.fmin.reduce(values, axis=None) < 0:
