@@ -11,6 +11,7 @@ hooks:
   - tools/reference.py
 nav:
   - Home: index.md
+  - tutorial.md
   - Guide:
       - files.md
       - runs.md
@@ -32,6 +33,7 @@ nav:
       - auction-features.md
       - auction-results.md
   - Reference:
+      - glossary.md
       - reference/relval.md
       - reference/relval.pairs.md
       - reference/relval.statarb.md

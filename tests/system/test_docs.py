@@ -1,5 +1,6 @@
 """The examples in the docs run, and their links lead somewhere."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -35,6 +36,25 @@ def test_a_users_model_in_each_study(cli):
             assert "a run never holds" in cli(*words[:3]).err
         else:
             assert f"mine.py:{cli(*words, '--jobs', 1, '--json').json['headline']}" in words
+
+
+def test_the_tutorial(cli):
+    page = ROOT / "docs" / "tutorial.md"
+    Path("holdings.csv").write_text(*blocks(page, "csv"))
+    for line in "".join(blocks(page, "sh")).splitlines():
+        outcome = cli(*shlex.split(line)[1:])
+        assert outcome.status == 0, (line, outcome.err)
+    first, second, noise = (
+        json.loads(Path("runs", name, "summary.json").read_text())
+        for name in ("first", "second", "noise")
+    )
+    assert (first["finding"], first["trials"] < second["trials"]) == ("edge", True)
+    assert noise["finding"] != "edge"
+    report = Path("runs/first/report.html").read_text("utf-8")
+    pictures = re.search(r"(?s)\| Picture \|.*?\|\n(.*?)\n\n", page.read_text("utf-8"))[1]
+    for cell in re.findall(r"(?m)^\| (.*?) \|", pictures):
+        assert all(title in report for title in cell.split("; ")), cell
+    exec(*blocks(page, "python"), {})
 
 
 def test_the_markets_commands(cli):
