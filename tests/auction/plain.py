@@ -58,7 +58,15 @@ class Plain:
     def features(self, day, second, stock):
         self.day, self.second, self.stock = day, second, stock
         r = self.rows[day, second, stock]
-        parts = (self._row, self._moments, self._lags, self._stock, self._extras, self._across)
+        parts = (
+            self._row,
+            self._moments,
+            self._lags,
+            self._stock,
+            self._extras,
+            self._across,
+            self._earlier_days,
+        )
         return {name: value for part in parts for name, value in part(r)}
 
     def at(self, name, back=0, stock=None):
@@ -208,3 +216,50 @@ class Plain:
             yield f"{name}_rank", NAN if math.isnan(own) else below / len(values)
             yield f"{name}_less_mean", own - mean(list(values.values()))
             yield f"{name}_less_index", own - index
+
+    def _earlier_days(self, r):
+        def then(name, ago, second=self.second, stock=self.stock):
+            return self.rows.get((self.day - ago, second, stock), {}).get(name, NAN)
+
+        def usual(name):
+            return mean(known(then(name, ago) for ago in range(1, 11)))
+
+        def daily(name):
+            days = [[abs(then(name, ago, s)) for s in range(0, 550, 10)] for ago in range(1, 11)]
+            return mean(known(mean(known(day)) for day in days))
+
+        yield "usual_target", usual("target")
+        yield "yesterday_auction_lean", then("imbalance_share", 1)
+        yield "closing_auction_lean", then("imbalance_share", 1, 540)
+        yield "closing_book_lean", then("book", 1, 540)
+        yield "closing_near_gap", then("near_gap", 1, 540)
+        yield "closing_wap", (then("wap", 1, 540) - 1) * 1e4
+        move, depth, signed = daily("target"), daily("volume"), r["imbalance_buy_sell_size"]
+        yield "log_usual_move", math.log(move + 0.5)
+        yield "wap_over_usual_move", over((r["wap"] - 1) * 1e4, move)
+        yield "log_matched_over_usual", math.log(over(r["matched_size"], usual("matched_size")))
+        yield "imbalance_over_usual", over(signed, daily("imbalance_size"))
+        yield "imbalance_over_usual_matched", over(signed, usual("matched_size"))
+        yield "imbalance_over_usual_depth", over(signed, depth)
+        yield "spread_over_usual", over(r["price_spread"], daily("price_spread"))
+        yield "log_depth_over_usual", math.log(over(r["volume"], depth))
+        yield "book_lean_over_usual_depth", over(r["bid_size"] - r["ask_size"], depth)
+
+        moves = {
+            stock: np.nan_to_num(
+                [then("target", ago, s, stock) for ago in range(1, 11) for s in range(0, 550, 30)]
+            )
+            for stock in self.weights
+        }
+        own = moves.pop(self.stock)
+        likeness = {s: over(own @ x, math.sqrt((own @ own) * (x @ x))) for s, x in moves.items()}
+        peers = sorted((s for s in likeness if likeness[s] > 0), key=likeness.get)[-10:]
+        for name, of in {
+            "wap_return_1": lambda stock: self.ret("wap", 1, stock) * 1e4,
+            "wap_return_6": lambda stock: self.ret("wap", 6, stock) * 1e4,
+            "book_lean": lambda stock: self.at("book", 0, stock),
+            "auction_lean": lambda stock: self.at("imbalance_share", 0, stock),
+        }.items():
+            seen = [s for s in peers if math.isfinite(of(s))]
+            total = sum(likeness[s] * of(s) for s in seen)
+            yield f"peers_{name}", over(total, sum(likeness[s] for s in seen))

@@ -105,6 +105,9 @@ def test_a_users_functions_become_groups(rows, own_features):
         ("return np.roll(day.wap, -1, axis=0)", LeakError, "later ticks: mine"),
         ("return day.wap - np.nanmean(day.wap, axis=0)", LeakError, "later ticks"),
         ("return day.revealed * day.wap[-1]", LeakError, "later ticks"),
+        ("return day.alike(day.wap[::-1])", LeakError, "later ticks"),
+        ("return day.earlier('wap', 9) * day.wap[-1]", LeakError, "later ticks"),
+        ("return day.earlier('target', 0)", SettingsError, "from 1 to 10 days"),
         ("return day.lag(day.wap, -1)", SettingsError, "would read the future"),
         (
             "return np.random.default_rng().random(day.wap.shape)",
@@ -137,3 +140,17 @@ def test_bad_input_names_the_fault(rows):
         auction.features(day, weights=pl.DataFrame({"stock_id": [99], "weight": [1]}))
     with pytest.warns(DataWarning, match="not in the index: 11"):
         auction.features(day, weights=pl.DataFrame({"stock_id": range(11), "weight": 1 / 11}))
+
+
+def test_a_users_feature_reads_earlier_days_by_date_and_stock(rough, tmp_path):
+    (tmp_path / "f.py").write_text(
+        "def before(day): return day.earlier('target', 2)\n"
+        "def calm(day): return day.usual(lambda then: abs(then.target), 3)\n"
+    )
+    table = auction.features(rough, groups="clock", features=tmp_path / "f.py", jobs=1)
+    for ago in (1, 2, 3):
+        then = rough.select(pl.col("date_id") + ago, *KEYS[1:], pl.col("target").alias(str(ago)))
+        table = table.join(then, on=KEYS, how="left")
+    np.testing.assert_allclose(table["before"], table["2"], rtol=1e-6)
+    calm = table.select(pl.mean_horizontal(pl.col("1", "2", "3").abs())).to_series()
+    np.testing.assert_allclose(table["calm"], calm, rtol=1e-6)

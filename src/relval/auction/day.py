@@ -1,20 +1,23 @@
 """One day's auction as (tick, stock) arrays, and the operations that features are written in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from relval.auction import kernels
 from relval.data import read_only_copy
 from relval.errors import SettingsError, suggest
+from relval.kernels import read_only
 from relval.store import storable
 
 TICKS = 55
 TICK_SECONDS = 10
 HORIZON = 6
 """The ticks that a target spans."""
+LOOKBACK = 10
+"""The earlier days that features may read."""
 BP = 1e4
 PHASES = (0, 300, 480)
 """The seconds at which the auction's rules change."""
@@ -24,6 +27,7 @@ PRICES = ("reference_price", "far_price", "near_price", "ask_price", "bid_price"
 SIZES = ("matched_size", "bid_size", "ask_size", "imbalance_size")
 FIELDS = (*PRICES, *SIZES, "imbalance_buy_sell_flag")
 
+_PEERS = 10
 _SECONDS = read_only_copy(np.arange(TICKS, dtype=float)[:, None] * TICK_SECONDS)
 
 
@@ -41,16 +45,27 @@ class ByStock:
             return self.values.copy()
         if not len(self.stock_id):
             return np.full((*self.values.shape[:-1], len(stocks)), np.nan)
-        place = np.searchsorted(self.stock_id, stocks).clip(max=len(self.stock_id) - 1)
-        return np.where(self.stock_id[place] == stocks, self.values.take(place, axis=-1), np.nan)
+        place = places_in(self.stock_id, stocks)
+        return np.where(place >= 0, self.values.take(place, axis=-1), np.nan)
 
 
+def places_in(ascending: np.ndarray, stocks: np.ndarray) -> np.ndarray:
+    """Where each of `stocks` is among some others, of which there is at least one; or else -1."""
+    place = np.minimum(ascending.searchsorted(stocks), len(ascending) - 1)
+    return np.where(ascending[place] == stocks, place, -1)
+
+
+type Column = str | Callable[[Day], np.ndarray]
+"""A column's name, or a function of a day."""
+
+
+@storable("auction.Day")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Day:
     """The rows of one day. Each column of the file is an attribute, such as ``day.wap``.
 
     Columns are float64 arrays of (ticks, stocks), blank where the file has no value or no row.
-    Operations along time count ticks and never reach into another day.
+    Operations along time count ticks. Only `earlier`, `usual` and `alike` reach into other days.
 
     Attributes
     ----------
@@ -62,6 +77,9 @@ class Day:
     target : (ticks, stocks) in basis points. It is None for features, and in a model's `step`.
     weight : (stocks,) the index weights, or None where they aren't known.
     profile : (statistics, stocks) each stock's usual quotes, from earlier days.
+    previous : the `LOOKBACK` days before, from ``date_id - 1`` back, each with its targets. One
+        that isn't known is None.
+    memo : what has been worked out from `previous`, for as long as someone keeps it.
     """
 
     date_id: int
@@ -73,6 +91,8 @@ class Day:
     target: np.ndarray | None = None
     weight: np.ndarray | None = None
     profile: np.ndarray | None = None
+    previous: Sequence[Day | None] = ()
+    memo: dict[Any, Any] | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(zip(FIELDS, self.quotes, strict=True))
@@ -136,6 +156,70 @@ class Day:
         """Each stock's place among the stocks at its tick, between 0 and 1."""
         return kernels.ranks(self._listed(values))
 
+    def earlier(self, column: Column, days: int = 1) -> np.ndarray:
+        """A column so many days ago, at the same ticks. Its last row is that day's close.
+
+        `column` is a name, such as ``"target"``, or a function of that day.
+        """
+        return self._own_ticks(self.whole_earlier(column, days))
+
+    def whole_earlier(self, column: Column, days: int = 1) -> np.ndarray:
+        """As `earlier`, with all that day's ticks even where this one is cut short."""
+        _check_lookback(days)
+        return self._remembered(
+            ("earlier", column, days), lambda: self._mean_of(column, days, days)
+        )
+
+    def usual(self, column: Column, days: int = LOOKBACK) -> np.ndarray:
+        """The mean of `earlier` over the last so many days, skipping blanks."""
+        _check_lookback(days)
+        found = self._remembered(("usual", column, days), lambda: self._mean_of(column, 1, days))
+        return self._own_ticks(found)
+
+    def alike(self, values: np.ndarray) -> np.ndarray:
+        """The mean over each stock's peers at each tick, weighted by how alike they are.
+
+        Its peers are the ten others whose targets have had the highest correlation with its own,
+        in the `LOOKBACK` days. One whose correlation isn't positive has no weight.
+        """
+        return kernels.peer_mean(self._listed(values), *self._remembered("peers", self._peers))
+
+    def _remembered[T](self, key: Any, compute: Callable[[], T]) -> T:
+        memo = {} if self.memo is None else self.memo
+        if key not in memo:
+            memo[key] = compute()
+        return memo[key]
+
+    def _own_ticks(self, whole: np.ndarray) -> np.ndarray:
+        first = int(self.seconds_in_bucket[0, 0]) // TICK_SECONDS
+        return whole[first : first + len(self.present)]
+
+    def _mean_of(self, column: Column, nearest: int, furthest: int) -> np.ndarray:
+        total, count = np.zeros((2, TICKS, len(self.stock_id)))
+        for day in filter(None, self.previous[nearest - 1 : furthest]):
+            values = day[column] if isinstance(column, str) else column(day)
+            if values.shape != day.present.shape:
+                values = day.grid(values)
+            places = places_in(day.stock_id, self.stock_id)
+            kernels.accumulate(read_only(np.asarray(values, float)), places, total, count)
+        with np.errstate(invalid="ignore"):
+            return read_only(total / count)
+
+    def _peers(self) -> tuple[np.ndarray, np.ndarray]:
+        """As (peers, stocks), each one's place among today's stocks, and its weight.
+
+        They are chosen among the earlier days' stocks, since today's may not all have come yet.
+        """
+        days = [day for day in self.previous if day]
+        if not days:
+            return np.zeros((0, len(self.stock_id)), np.int64), np.zeros((0, len(self.stock_id)))
+        stocks = np.unique(np.concatenate([day.stock_id for day in days]))
+        moves = [ByStock(day.stock_id, day["target"][:: HORIZON // 2]).of(stocks) for day in days]
+        peers, likeness = kernels.most_correlated(np.vstack(moves), _PEERS)
+        own = places_in(stocks, self.stock_id)
+        places = places_in(self.stock_id, stocks)[peers.take(own, axis=1)]
+        return places, np.where((own >= 0) & (places >= 0), likeness.take(own, axis=1), 0.0)
+
     def _apart(self, values: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The later values, those so many ticks before them, and a grid that starts blank."""
         if ticks < 0:
@@ -157,3 +241,8 @@ class Day:
     def _listed(self, values: np.ndarray) -> np.ndarray:
         """Blank the stocks without a row, whose very existence may not be known yet."""
         return self.grid(np.where(self.present, values, np.nan))
+
+
+def _check_lookback(days: int) -> None:
+    if not 1 <= days <= LOOKBACK:
+        raise SettingsError(f"A feature can look back from 1 to {LOOKBACK} days, and not {days}.")

@@ -1,14 +1,14 @@
 """The auction's history: the core's `Rows`, which can also lay itself out one `Day` at a time."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from relval.auction.day import FIELDS, KEYS, TICK_SECONDS, TICKS, ByStock, Day
+from relval.auction.day import FIELDS, KEYS, LOOKBACK, TICK_SECONDS, TICKS, ByStock, Day
 from relval.auction.feature_groups.group import FeatureGroup
 from relval.data import Rows
 from relval.errors import DataError
@@ -20,13 +20,13 @@ class AuctionData(Rows):
 
     Attributes
     ----------
-    earlier : by day, targets that have been revealed and are not in the rows.
+    earlier : by date, closed days that came before the rows, with their targets.
     weights : the index weights, where the user gave them.
     user_groups : the user's feature groups. They travel with the data, since a saved model has no
         code.
     """
 
-    earlier: Mapping[int, ByStock] = field(default_factory=dict)
+    earlier: Mapping[int, Day] = field(default_factory=dict)
     weights: ByStock | None = None
     user_groups: tuple[FeatureGroup, ...] = ()
 
@@ -47,44 +47,86 @@ class AuctionData(Rows):
 
     def day(self, place: int) -> Day:
         """The day at one position of `times`."""
-        date = int(self.times[place])
-        labels = ["target"] if "target" in self.columns else []
-        stocks, present, grids = self._gridded(place, [*FIELDS, *labels])
-        return Day(
-            date_id=date,
-            stock_id=stocks,
-            present=present,
-            quotes=grids[: len(FIELDS)],
-            revealed=revealed_to(stocks, self.targets_of(date - 1)),
-            target=grids[-1] if labels else None,
-        )
+        return following(self._alone(place), self.closed)
 
-    def targets_of(self, date: int) -> ByStock | None:
-        """One day's targets, as (ticks, stocks), where they may be seen."""
+    def closed(self, date: int) -> Day | None:
+        """A day as later ones see it: with its targets, which are blank if they aren't known."""
         place = int(np.searchsorted(self.times, date))
-        if "target" not in self.columns or place == len(self.times) or self.times[place] != date:
+        is_here = place < len(self.times) and self.times[place] == date
+        if not is_here or (date in self.earlier and "target" not in self.columns):
             return self.earlier.get(date)
-        stocks, _, [targets] = self._gridded(place, ["target"])
-        return ByStock(stocks, targets)
+        day = self._alone(place)
+        return day if "target" in self.columns else closed_day(date, day, None)
+
+    def before(self, date: int) -> dict[int, Day]:
+        """The closed days that features may read on `date`."""
+        return {each: day for each in range(date - LOOKBACK, date) if (day := self.closed(each))}
 
     def past(self, start: int, stop: int) -> Self:
         """These days with their targets, which are all known by the next morning."""
-        return replace(super().past(start, stop), earlier=self._eve(start))
+        return replace(super().past(start, stop), earlier=self.before(int(self.times[start])))
 
     def now(self, start: int, stop: int) -> Self:
-        """These days without their targets, and with those of the day before the first."""
-        return replace(super().now(start, stop), earlier=self._eve(start))
+        """These days without their targets, and with the days before the first."""
+        return replace(super().now(start, stop), earlier=self.before(int(self.times[start])))
 
-    def _eve(self, place: int) -> dict[int, ByStock]:
-        date = int(self.times[place]) - 1
-        return {date: targets} if (targets := self.targets_of(date)) else {}
+    @functools.cached_property
+    def _laid_out(self) -> dict[int, Day]:
+        return {}
 
-    def _gridded(
-        self, place: int, names: Sequence[str]
-    ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-        rows = slice(*self.bounds[place : place + 2])
-        seconds, stocks = self["seconds_in_bucket"][rows], self["stock_id"][rows]
-        return gridded(seconds, stocks, [self[name][rows] for name in names])
+    def _alone(self, place: int) -> Day:
+        """A day that knows nothing of the others. Its grids are made once."""
+        if place not in self._laid_out:
+            rows = slice(*self.bounds[place : place + 2])
+            labels = ["target"] if "target" in self.columns else []
+            stocks, present, grids = gridded(
+                self["seconds_in_bucket"][rows],
+                self["stock_id"][rows],
+                [self[name][rows] for name in (*FIELDS, *labels)],
+            )
+            self._laid_out[place] = Day(
+                date_id=int(self.times[place]),
+                stock_id=stocks,
+                present=present,
+                quotes=grids[: len(FIELDS)],
+                revealed=blank_grid(stocks),
+                target=grids[-1] if labels else None,
+            )
+        return self._laid_out[place]
+
+
+def following(day: Day, closed: Callable[[int], Day | None]) -> Day:
+    """The day with those before it, from a lookup by date, and with yesterday's targets."""
+    previous = tuple(closed(day.date_id - ago) for ago in range(1, LOOKBACK + 1))
+    revealed = blank_grid(day.stock_id)
+    if yesterday := previous[0]:
+        revealed = locked(ByStock(yesterday.stock_id, yesterday["target"]).of(day.stock_id))
+    return replace(day, revealed=revealed, previous=previous)
+
+
+def closed_day(date: int, day: Day | None, targets: ByStock | None) -> Day:
+    """What later days see of one, from its rows, its targets, or both."""
+    stocks = np.unique(np.concatenate([each.stock_id for each in (day, targets) if each]))
+    whole = widened(date, day, stocks)
+    target = locked(targets.of(stocks)) if targets else blank_grid(stocks)
+    quotes = list(map(locked, whole.quotes))
+    return replace(whole, present=locked(whole.present), quotes=quotes, target=target)
+
+
+def widened(date: int, day: Day | None, stocks: np.ndarray) -> Day:
+    """A writable day of these stocks, which include those of `day`, with just that one's rows."""
+    quotes = np.full((len(FIELDS), TICKS, len(stocks)), np.nan)
+    present = np.zeros(quotes.shape[1:], bool)
+    if day is not None:
+        old = np.searchsorted(stocks, day.stock_id)
+        quotes[..., old], present[:, old] = day.quotes, day.present
+    return Day(
+        date_id=date,
+        stock_id=locked(stocks),
+        present=present,
+        quotes=list(quotes),
+        revealed=blank_grid(stocks),
+    )
 
 
 def gridded(
@@ -124,10 +166,9 @@ def ticks_of(seconds: np.ndarray) -> np.ndarray:
     return ticks
 
 
-def revealed_to(stocks: np.ndarray, yesterday: ByStock | None) -> np.ndarray:
-    """Yesterday's targets for today's stocks, as a read-only (ticks, stocks)."""
-    values = np.nan if yesterday is None else yesterday.of(stocks)
-    return np.broadcast_to(values, (TICKS, len(stocks)))
+def blank_grid(stocks: np.ndarray) -> np.ndarray:
+    """A read-only (ticks, stocks) of blanks."""
+    return np.broadcast_to(np.nan, (TICKS, len(stocks)))
 
 
 def on_rows(day: Day, values: np.ndarray | None) -> np.ndarray:

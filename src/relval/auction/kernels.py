@@ -136,6 +136,66 @@ def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return mean
 
 
+@kernel
+def accumulate(
+    values: np.ndarray, places: np.ndarray, total: np.ndarray, count: np.ndarray
+) -> None:
+    """Add the finite ``values[:, places]`` to `total`, and count them. A place of -1 has none."""
+    for tick in range(len(total)):
+        for stock in range(len(places)):
+            value = values[tick, places[stock]]
+            known = (places[stock] >= 0) & (abs(value) < np.inf)
+            total[tick, stock] += value if known else 0.0
+            count[tick, stock] += 1.0 if known else 0.0
+
+
+def most_correlated(moves: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, as (count, columns): the others most like it, and their correlations.
+
+    The moves are taken to have a mean of zero, and a blank to be no move.
+    """
+    moves = np.where(np.isnan(moves), 0, moves)
+    gram = moves.T @ moves
+    scale = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+    return _largest(gram * scale * scale[:, None], count)
+
+
+@kernel
+def _largest(correlations: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's largest positive entries off the diagonal, by insertion. The rest weigh 0."""
+    size = len(correlations)
+    places, values = np.zeros((count, size), np.int64), np.zeros((count, size))
+    for own in range(size):
+        for other in range(size):
+            value, rank = correlations[own, other], count - 1
+            if other != own and value > values[rank, own]:
+                while rank and values[rank - 1, own] < value:
+                    places[rank, own] = places[rank - 1, own]
+                    values[rank, own] = values[rank - 1, own]
+                    rank -= 1
+                places[rank, own], values[rank, own] = other, value
+    return places, values
+
+
+@kernel
+def peer_mean(values: np.ndarray, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean of each stock's (peers, stocks) `places`, over those that have a value."""
+    ticks, stocks = values.shape
+    mean, by_stock = np.empty((ticks, stocks)), values.T.copy()
+    total, weight = np.empty(ticks), np.empty(ticks)
+    for stock in range(stocks):
+        total[:], weight[:] = 0.0, 0.0
+        for peer in range(len(places)):
+            theirs, share = by_stock[places[peer, stock]], weights[peer, stock]
+            for tick in range(ticks):
+                known = abs(theirs[tick]) < np.inf
+                total[tick] += share * theirs[tick] if known else 0.0
+                weight[tick] += share if known else 0.0
+        for tick in range(ticks):
+            mean[tick, stock] = total[tick] / weight[tick]
+    return mean
+
+
 def ranks(values: np.ndarray) -> np.ndarray:
     """Each stock's place at its tick: the share of finite values below its own, ties as a half."""
     values = np.where(np.isfinite(values), values, np.inf)  # a NaN would slow numpy's sort

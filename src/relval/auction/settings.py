@@ -25,6 +25,7 @@ WRITEUP_GROUPS = (
     "book", "pairs", "triplets", "pressure", "moments", "lags", "rolling", "clock", "stock",
 )  # fmt: skip
 EXTRA_GROUPS = ("linear", "risk", "flow", "phase", "cross", "revealed")
+MULTI_DAY_GROUPS = ("earlier", "usual", "alike")
 HEADLINE_GROUPS = ("linear", "risk", "flow", "phase", "cross")
 
 

@@ -3,15 +3,15 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from relval.auction.commands.simulate import simulate
-from relval.auction.day import TICK_SECONDS, ByStock
+from relval.auction.day import TICK_SECONDS, ByStock, Day
 from relval.auction.feature_groups.feature_set import chosen_groups
-from relval.auction.history import AuctionData
+from relval.auction.history import AuctionData, closed_day
 from relval.auction.live.session import Live
 from relval.auction.live.ticks import row_ids
 from relval.auction.models.model import FORECASTS, MODELS, AuctionModel
@@ -59,11 +59,23 @@ def last_tenth(days: int) -> int:
 @storable("auction.Memory")
 @dataclass(frozen=True)
 class AuctionMemory:
-    """What a run keeps of its data: its last day's targets, and any weights that it was given."""
+    """What a run keeps of its data: its last days, its stocks, and any weights that it was given.
 
-    earlier: dict[int, ByStock]
+    Format 1 has no `days`, and only the last one's targets, as `earlier`.
+    """
+
     weights: ByStock | None
     stocks: np.ndarray
+    days: dict[int, Day] = field(default_factory=dict)
+    earlier: dict[int, ByStock] = field(default_factory=dict)
+
+    def closed_days(self) -> dict[int, Day]:
+        """The last days by date, read-only."""
+        targets = {date: ByStock(day.stock_id, day["target"]) for date, day in self.days.items()}
+        return {
+            date: closed_day(date, self.days.get(date), known)
+            for date, known in (self.earlier | targets).items()
+        }
 
 
 def _read(source: Source, settings: RunSettings) -> tuple[AuctionData, Provenance]:
@@ -91,18 +103,15 @@ def _score(
 
 
 def _remember(history: AuctionData) -> AuctionMemory:
-    last = int(history.times[-1])
-    targets = history.targets_of(last)
-    return AuctionMemory(
-        {last: targets} if targets else {}, history.weights, np.unique(history["stock_id"])
-    )
+    days = history.before(int(history.times[-1]) + 1)
+    return AuctionMemory(history.weights, np.unique(history["stock_id"]), days)
 
 
 def _align(memory: AuctionMemory, history: AuctionData) -> tuple[AuctionData, list[str]]:
     today = history["stock_id"][history.bounds[-2] :]
     new = np.setdiff1d(today, memory.stocks)
     notes = [f"These stocks are new since the run: {join_names(new)}."] if len(new) else []
-    return replace(history, earlier=memory.earlier), notes
+    return replace(history, earlier=memory.closed_days()), notes
 
 
 def _market_series(history: AuctionData) -> MarketSeries:

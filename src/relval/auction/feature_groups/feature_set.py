@@ -9,9 +9,9 @@ import numpy as np
 
 from relval.auction import kernels
 from relval.auction.day import FIELDS, ByStock, Day
-from relval.auction.feature_groups import extras, writeup
+from relval.auction.feature_groups import earlier_days, extras, writeup
 from relval.auction.feature_groups.group import Columns, FeatureGroup, group
-from relval.auction.settings import EXTRA_GROUPS, WRITEUP_GROUPS
+from relval.auction.settings import EXTRA_GROUPS, MULTI_DAY_GROUPS, WRITEUP_GROUPS
 from relval.errors import ModelError, SettingsError, suggest
 from relval.store import storable
 
@@ -34,9 +34,10 @@ BUILT_IN: dict[str, FeatureGroup] = {
     "identity": identity,
     **{name: getattr(writeup, name) for name in WRITEUP_GROUPS},
     **{name: getattr(extras, name) for name in EXTRA_GROUPS},
+    **{name: getattr(earlier_days, name) for name in MULTI_DAY_GROUPS},
 }
 
-_SETS = {"all": (*WRITEUP_GROUPS, *EXTRA_GROUPS), "writeup": WRITEUP_GROUPS}
+_SETS = {"all": (*WRITEUP_GROUPS, *EXTRA_GROUPS, *MULTI_DAY_GROUPS), "writeup": WRITEUP_GROUPS}
 NOTEBOOK_GROUPS = ("raw", "identity", *WRITEUP_GROUPS)
 
 
@@ -107,7 +108,8 @@ class FeatureSet:
         """The day as features see it: without its targets, and with what was fitted."""
         parts = (self.weights, self.profile)
         weight, profile = (part.of(day.stock_id) if part else None for part in parts)
-        return replace(day, target=None, weight=weight, profile=profile)
+        memo = {} if day.memo is None else day.memo
+        return replace(day, target=None, weight=weight, profile=profile, memo=memo)
 
     def matrix(
         self,

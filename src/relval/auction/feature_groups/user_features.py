@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from relval.auction.day import ByStock, Day
+from relval.auction.day import LOOKBACK, ByStock, Day
 from relval.auction.feature_groups.feature_set import BUILT_IN, FeatureSet
 from relval.auction.feature_groups.group import Columns, FeatureGroup
 from relval.auction.feature_groups.profiles import profile_after
-from relval.auction.history import AuctionData, columns_of
+from relval.auction.history import AuctionData, closed_day, columns_of
 from relval.engine import load_file, user_code_errors
 from relval.errors import LeakError, ModelError, join_names
 from relval.leaks import find_leaks
@@ -43,7 +43,7 @@ def load_groups(path: Path) -> tuple[FeatureGroup, ...]:
 def checked_groups(path: Path, history: AuctionData) -> tuple[FeatureGroup, ...]:
     """Load the groups, and refuse any whose value at a tick depends on a later one.
 
-    A function sees one day and no targets, so only later ticks can leak. The check cuts the
+    A function sees none of its own day's targets, so only later ticks can leak. The check cuts the
     fullest day after every tick.
     """
     groups = load_groups(path)
@@ -57,11 +57,11 @@ def checked_groups(path: Path, history: AuctionData) -> tuple[FeatureGroup, ...]
     feature_set = FeatureSet.of([each.name for each in groups], day, groups, **fitted)
 
     def compute(rows: pl.DataFrame) -> pl.DataFrame:
-        changed = replace(AuctionData.of(rows), earlier=yesterday).day(0)
+        changed = replace(AuctionData.of(rows), earlier=earlier).day(0)
         columns = dict(zip(feature_set.names, feature_set.matrix(changed, groups), strict=True))
         return rows.select(_TIME, "stock_id").with_columns(**columns)
 
-    yesterday = {day.date_id - 1: ByStock(day.stock_id, _revealed_or_noise(day))}
+    earlier = _stand_ins(day)
     table = pl.DataFrame(columns_of(replace(day, target=None)))
     if (ticks := table[_TIME].n_unique()) >= _FEWEST_TICKS:
         found = find_leaks(compute, table, time=_TIME, cuts=ticks)
@@ -78,10 +78,14 @@ def checked_groups(path: Path, history: AuctionData) -> tuple[FeatureGroup, ...]
     return groups
 
 
-def _revealed_or_noise(day: Day) -> np.ndarray:
-    """Blanks would hide a leak in any feature that also uses yesterday's targets."""
-    noise = np.random.default_rng(0).standard_normal(day.revealed.shape)
-    return np.where(np.isnan(day.revealed), noise, day.revealed)
+def _stand_ins(day: Day) -> dict[int, Day]:
+    """Made-up earlier days. Blanks would hide a leak in any feature that also uses those."""
+    rng, shape = np.random.default_rng(0), day.present.shape
+    days = {}
+    for date in range(day.date_id - LOOKBACK, day.date_id):
+        moves = rng.standard_normal(shape) + rng.standard_normal((shape[0], 1))
+        days[date] = closed_day(date, day, ByStock(day.stock_id, moves))
+    return days
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class OnlineRefitter:
     def fit_for(self, date: int, fit: AuctionFit, yesterday: Day | None) -> AuctionFit:
         """The fit that serves `date`: a new one if it opens a period, and `fit` otherwise."""
         if yesterday is not None:
-            self.closed[yesterday.date_id] = yesterday
+            self.closed[yesterday.date_id] = replace(yesterday, memo=None)
         is_due = self.schedule.opens_period(self.latest, date)
         self.latest = max(self.latest, date)
         if not is_due:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from relval.auction.day import FIELDS, TICK_SECONDS, TICKS, ByStock, Day
+from relval.auction.day import LOOKBACK, TICK_SECONDS, Day
 from relval.auction.feature_groups.user_features import load_groups
-from relval.auction.history import locked, revealed_to
+from relval.auction.history import closed_day, following, locked, widened
 from relval.auction.live.refitting import OnlineRefitter
 from relval.auction.live.ticks import Tick, answer, read_targets, read_tick
 from relval.auction.models.fits import cutoff_of, forecast_tick
@@ -37,7 +37,7 @@ class Live:
         self._fit, self._state = untuned(self._model_state.fitted), self._model_state.state
         self._custom = load_groups(run.settings.features) if run.settings.features else ()
         self._learning = OnlineRefitter.of(run, settings, self._custom)
-        self._targets: dict[int, ByStock] = dict(run.saved.memory.earlier)
+        self._closed: dict[int, Day] = run.saved.memory.closed_days()
         self._day: Day | None = None
         self._clock: tuple[float, int] = (-np.inf, 0)
 
@@ -62,11 +62,12 @@ class Live:
                 f"second {number * TICK_SECONDS} has been answered. Load the run again to go back."
             )
         told = read_targets(revealed, now.date)
-        self._targets = {d: t for d, t in self._targets.items() if d >= now.date - 1} | told
         if self._learning:
             self._learning.told |= told
         if self._day is None or self._day.date_id != now.date:
             self._open(now.date)
+        for date, targets in told.items():
+            self._closed[date] = closed_day(date, self._closed.get(date), targets)
         day = self._record(now, refresh=bool(told))
         self._clock = (now.date, now.number)
         [forecasts], self._state = forecast_tick(
@@ -77,6 +78,9 @@ class Live:
 
     def _open(self, date: int) -> None:
         """Close yesterday, and choose the fit that serves today."""
+        if self._day and self._day.date_id not in self._closed:
+            self._closed[self._day.date_id] = closed_day(self._day.date_id, self._day, None)
+        self._closed = {each: day for each, day in self._closed.items() if each >= date - LOOKBACK}
         last, now = self._saved.schedule.period(np.array([self._saved.last, date]))
         if (
             self._fit is untuned(self._model_state.fitted)
@@ -99,31 +103,15 @@ class Live:
         """Write the tick into today's grid, which grows when a stock first appears."""
         day = self._day
         if day is None or not np.isin(now.stocks, day.stock_id).all():
-            day, refresh = _widened(day, now), True
+            stocks = np.union1d(now.stocks, now.stocks if day is None else day.stock_id)
+            day, refresh = widened(now.date, day, stocks), True
         if refresh:
-            day = replace(day, revealed=revealed_to(day.stock_id, self._targets.get(now.date - 1)))
+            day = replace(following(day, self._closed.get), memo={})
         places = np.searchsorted(day.stock_id, now.stocks)
         for grid, values in zip((day.present, *day.quotes), (True, *now.quotes), strict=True):
             grid[now.number, places] = values
         self._day = day
         return replace(day, quotes=list(map(locked, day.quotes)), present=locked(day.present))
-
-
-def _widened(day: Day | None, now: Tick) -> Day:
-    stocks = np.union1d(now.stocks, now.stocks if day is None else day.stock_id)
-    quotes = np.full((len(FIELDS), TICKS, len(stocks)), np.nan)
-    present = np.zeros(quotes.shape[1:], bool)
-    if day is not None:
-        old = np.searchsorted(stocks, day.stock_id)
-        quotes[..., old], present[:, old] = day.quotes, day.present
-    revealed = revealed_to(stocks, None)
-    return Day(
-        date_id=now.date,
-        stock_id=locked(stocks),
-        present=present,
-        quotes=list(quotes),
-        revealed=revealed,
-    )
 
 
 def _warn(text: str) -> None:
