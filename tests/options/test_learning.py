@@ -115,3 +115,30 @@ def test_bad_priors_and_sizes_are_refused():
         Fusion("heston").fit(x, y)
     with pytest.raises(SettingsError, match="hidden"):
         Fusion(hidden=0).fit(x, y)
+
+
+def test_a_radial_networks_derivatives_are_its_differences():
+    rng = np.random.default_rng(0)
+    columns = np.vstack([rng.uniform(-1, 1, (2, 30)), np.ones(30)])
+    weights, targets = rng.uniform(-0.5, 0.5, 13), rng.normal(size=30)
+    misfit = NetworkResiduals(columns, targets, "radial")
+    steps = 1e-6 * np.eye(13)
+    slopes = [(misfit(weights + h).error - misfit(weights - h).error) / 4e-6 for h in steps]
+    np.testing.assert_allclose(misfit(weights).normal[1], slopes, rtol=1e-6, atol=1e-8)
+
+
+def test_a_radial_fusion_learns_a_bump_better_than_a_tanh_one():
+    def bump(x):
+        return np.exp(-4 * (x**2).sum(axis=1)) + 0.3 * x[:, 0]
+
+    def error(units, seed):
+        rng = np.random.default_rng(seed)
+        x, later = rng.uniform(-1, 1, (300, 2)), rng.uniform(-0.9, 0.9, (500, 2))
+        fused = Fusion(bump, units=units, hidden=6, random_state=seed)
+        fused.fit(x, bump(x) + rng.normal(0, 0.1, 300))
+        return np.sqrt(np.mean((fused.predict(later) - bump(later)) ** 2))
+
+    radial, tanh = (np.mean([error(each, n) for n in range(6)]) for each in ("radial", "tanh"))
+    assert radial < min(tanh, 0.03)  # the noise is 0.1
+    with pytest.raises(SettingsError, match="tanh or radial"):
+        Fusion(units="relu").fit(np.ones((5, 1)), np.arange(5))

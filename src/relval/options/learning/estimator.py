@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from relval.errors import ModelError
+from relval.errors import ModelError, SettingsError
 from relval.options.learning.network import Method, train
+from relval.options.learning.units import UNITS, Units
 from relval.options.settings import NetworkSettings
 
 
 class Fusion(RegressorMixin, BaseEstimator):
-    """A small tanh network whose prior is another model (Zhou's fusion).
+    """A small network whose prior is another model (Zhou's fusion).
 
     One network learns the prior model's values and another the data, by Levenberg-Marquardt. Each
     one's weights are the centre of the other's Gaussian prior, and MacKay's evidence updates set
@@ -25,6 +26,8 @@ class Fusion(RegressorMixin, BaseEstimator):
     prior : a regressor, which is cloned and fitted to the same data; a function from X to values;
         or None, for Bayesian regularisation toward zero.
     hidden : the hidden units.
+    units : ``"tanh"``, or ``"radial"`` for Gaussian radial basis functions, whose centres and
+        widths are learnt with the other weights.
     rounds : the steps of each network.
     random_state : the seed of the starting weights.
 
@@ -43,14 +46,22 @@ class Fusion(RegressorMixin, BaseEstimator):
     """
 
     def __init__(
-        self, prior: Any = None, *, hidden: int = 8, rounds: int = 100, random_state: int | None = 0
+        self,
+        prior: Any = None,
+        *,
+        hidden: int = 8,
+        units: Units = "tanh",
+        rounds: int = 100,
+        random_state: int | None = 0,
     ) -> None:
         self.prior, self.hidden, self.rounds = prior, hidden, rounds
-        self.random_state = random_state
+        self.units, self.random_state = units, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the prior model and then the networks, to (rows, features) and (rows,)."""
         size = NetworkSettings(hidden=self.hidden, rounds=self.rounds)
+        if self.units not in UNITS:
+            raise SettingsError(f"units must be tanh or radial, not {self.units!r}.")
         features, targets = validate_data(self, X, y, dtype=float, y_numeric=True)
         is_regressor = hasattr(self.prior, "fit")
         self.prior_ = clone(self.prior, safe=False) if is_regressor else self.prior
@@ -63,7 +74,13 @@ class Fusion(RegressorMixin, BaseEstimator):
         elif self.prior is not None:
             raise ModelError(f"prior must be a regressor, a function or None, not {self.prior!r}.")
         self.network_ = train(
-            features, targets.astype(float), method, **size.record(), seed=self.random_state
+            features,
+            targets.astype(float),
+            method,
+            hidden=size.hidden,
+            rounds=size.rounds,
+            seed=self.random_state,
+            units=self.units,
         )
         self.loss_curve_ = self.network_.losses
         return self

@@ -1,4 +1,4 @@
-"""A network with one hidden layer of tanh units, and four ways to train it."""
+"""A network with one hidden layer, and four ways to train it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from relval.options.learning.levenberg_marquardt import LevenbergMarquardt, Residuals
+from relval.options.learning.units import UNITS, Units
 from relval.store import storable
 
 Method = Literal["gradient", "plain", "regularised"]
@@ -50,7 +51,7 @@ class Network:
 
     Attributes
     ----------
-    weights : each hidden unit's input weights and bias, then the output's weights and bias.
+    weights : each hidden unit's own, then the output's weights and bias.
     losses : (rounds,) the training MSE after each round, in the targets' units.
     weight_range, weight_variance : across the weights, averaged over the rounds.
     """
@@ -61,10 +62,12 @@ class Network:
     losses: np.ndarray
     weight_range: float
     weight_variance: float
+    units: Units = "tanh"
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """The output for (rows, features)."""
-        return self.target.undo(_forward(self.weights, _columns(self.inputs, features))[0])
+        columns = _columns(self.inputs, features)
+        return self.target.undo(_forward(self.weights, columns, self.units)[0])
 
 
 def train(
@@ -75,6 +78,7 @@ def train(
     hidden: int = 8,
     rounds: int = 100,
     seed: int | None = 0,
+    units: Units = "tanh",
 ) -> Network:
     """Train from starting weights that depend only on the seed and the network's shape.
 
@@ -87,9 +91,9 @@ def train(
     inputs, target = MinMaxScaler.of(features), MinMaxScaler.of(targets)
     columns = _columns(inputs, features)
     start = np.random.default_rng(seed).uniform(-0.5, 0.5, hidden * (len(columns) + 1) + 1)
-    errors = NetworkResiduals(columns, target.apply(targets))
+    errors = NetworkResiduals(columns, target.apply(targets), units)
     if isinstance(method, np.ndarray):
-        progress = _fused(errors, NetworkResiduals(columns, target.apply(method)), start)
+        progress = _fused(errors, NetworkResiduals(columns, target.apply(method), units), start)
     elif method == "gradient":
         progress = _first_order(errors, start)
     else:
@@ -97,33 +101,33 @@ def train(
     path, squares = map(np.array, zip(*islice(progress, rounds), strict=True))
     losses = squares / len(targets) * target.reach**2
     spread = float(np.ptp(path, axis=1).mean()), float(path.var(axis=1).mean())
-    return Network(inputs, target, path[-1].copy(), losses, *spread)
+    return Network(inputs, target, path[-1].copy(), losses, *spread, units)
 
 
 class NetworkResiduals:
     """A network's misfit to `targets`, as a function of its weights."""
 
-    def __init__(self, columns: np.ndarray, targets: np.ndarray) -> None:
-        self.columns, self.targets = columns, targets
+    def __init__(self, columns: np.ndarray, targets: np.ndarray, kind: Units = "tanh") -> None:
+        self.columns, self.targets, self.kind = columns, targets, kind
 
     def __call__(self, weights: np.ndarray) -> Residuals:
-        output, units = _forward(weights, self.columns)
+        output, units = _forward(weights, self.columns, self.kind)
         return Residuals.of(output - self.targets, lambda: self.jacobian(weights, units))
 
     def jacobian(self, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
         """(weights, rows) derivatives of the output."""
         slopes = np.empty((len(weights), units.shape[1]))
         first = slopes[: -len(units) - 1].reshape(len(units), *self.columns.shape)
-        np.multiply(_backward(weights, units)[:, None], self.columns, out=first)
+        hidden, outgoing = _layers(weights, self.columns)
+        UNITS[self.kind].slopes(hidden, self.columns, units, outgoing[:, None], first)
         slopes[-len(units) - 1 : -1], slopes[-1] = units, 1
         return slopes
 
     def gradient(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
-        """``J'e`` by backpropagation, and E_D."""
-        output, units = _forward(weights, self.columns)
+        """``J'e`` and E_D."""
+        output, units = _forward(weights, self.columns, self.kind)
         errors = output - self.targets
-        first = (_backward(weights, units) * errors) @ self.columns.T
-        return np.concatenate([first.ravel(), units @ errors, [errors.sum()]]), errors @ errors
+        return self.jacobian(weights, units) @ errors, errors @ errors
 
 
 def _columns(scale: MinMaxScaler, features: np.ndarray) -> np.ndarray:
@@ -131,16 +135,19 @@ def _columns(scale: MinMaxScaler, features: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.vstack([scale.apply(features).T, np.ones(len(features))]))
 
 
-def _forward(weights: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The output, and the (hidden, rows) activations."""
+def _layers(weights: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (hidden, features + 1) weights of the hidden units, and the output's weight on each."""
     hidden = len(weights) // (len(columns) + 1)
-    units = np.tanh(weights[: -hidden - 1].reshape(hidden, -1) @ columns)
-    return weights[-hidden - 1 : -1] @ units + weights[-1], units
+    return weights[: -hidden - 1].reshape(hidden, -1), weights[-hidden - 1 : -1]
 
 
-def _backward(weights: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """The output's derivative by what enters each hidden unit."""
-    return (1 - units * units) * weights[-len(units) - 1 : -1, None]
+def _forward(
+    weights: np.ndarray, columns: np.ndarray, kind: Units
+) -> tuple[np.ndarray, np.ndarray]:
+    """The output, and the (hidden, rows) activations."""
+    hidden, outgoing = _layers(weights, columns)
+    units = UNITS[kind].activations(hidden, columns)
+    return outgoing @ units + weights[-1], units
 
 
 def _first_order(errors: NetworkResiduals, weights: np.ndarray, rate: float = 0.1) -> _Rounds:
