@@ -94,3 +94,13 @@ def test_the_command_prints_and_writes_its_lists(cli):
     PLANTED.write_csv("prices.csv")
     assert ", ".join(TRUTH[0]) in cli("pairs", "baskets", "prices.csv", "--out", "found.csv").out
     assert ",".join(TRUTH[0]) in pl.read_csv("found.csv")["assets"].head(2)
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_planted_baskets_are_chosen_and_earn(size):
+    prices = stocks.prices(assets=24, pairs=0, baskets=4, basket_size=size, half_life=3)
+    result = pairs.run(prices, legs=size, max_pairs=6, models="zscore", jobs=1)
+    chosen = {tuple(sorted(names)) for names in result.selections["assets"]}
+    assert sum(len({name[:-1] for name in names}) == 1 for names in chosen) == 4
+    assert result.verdict.finding == "edge"
+    assert result.positions.group_by("date").len()["len"].min() == size

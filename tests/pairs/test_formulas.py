@@ -82,11 +82,13 @@ def test_the_rolling_hedge_is_a_regression_on_the_days_before():
         assert path.z[day] == pytest.approx(z)
 
 
-def test_the_kalman_hedge_is_the_textbook_filter():
-    start = Hedge.start(CLOSES[:100], HedgeSettings(hedge="kalman"))
-    state, covariance, z = start.line[:2], start.covariance, []
-    for a, b in CLOSES:
-        covariance, h = covariance + np.diag(start.drift), np.array([1, b])
+@pytest.mark.parametrize("legs", [2, 4])
+def test_the_kalman_hedge_is_the_textbook_filter(legs):
+    closes = stocks.prices(days=300, assets=legs).drop("date").to_numpy()
+    start = Hedge.start(closes[:100], HedgeSettings(hedge="kalman"))
+    state, covariance, z = start.line[:-1], start.covariance, []
+    for a, *b in closes:
+        covariance, h = covariance + np.diag(start.drift), np.array([1, *b])
         variance = h @ covariance @ h + start.noise
         gain = covariance @ h / variance
         z.append((a - h @ state) / variance**0.5)
@@ -94,7 +96,7 @@ def test_the_kalman_hedge_is_the_textbook_filter():
             state + gain * (a - h @ state),
             covariance - np.outer(gain, h @ covariance),
         )
-    np.testing.assert_allclose(start.follow(CLOSES)[0].z, z, atol=1e-8)
+    np.testing.assert_allclose(start.follow(closes)[0].z, z, atol=1e-8)
 
 
 def test_ridge_equals_scikit_learns():

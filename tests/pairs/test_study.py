@@ -55,6 +55,13 @@ def test_later_prices_change_nothing_earlier(row, mode):
     check_blind(row, entry=1, **mode)
 
 
+@pytest.mark.parametrize(
+    ("legs", "hedge"), list(enumerate(["frozen", "kalman", "rolling", "frozen"], 2))
+)
+def test_no_model_sees_later_prices_with_any_number_of_legs(legs, hedge):
+    check_blind(470, models="all", legs=legs, hedge=hedge, max_pairs=6)
+
+
 def test_a_leaky_model_fails_that_property(monkeypatch):
     honest = model.PairsFit.step
 
@@ -66,10 +73,13 @@ def test_a_leaky_model_fails_that_property(monkeypatch):
         check_blind(420, entry=1)
 
 
-@pytest.mark.parametrize("hedge", ["frozen", "rolling", "kalman"])
-def test_a_block_equals_its_days_one_by_one(hedge, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "hedge", "legs"),
+    [("ridge", "frozen", 2), ("ridge", "rolling", 3), ("ou", "kalman", 4), ("copula", "kalman", 2)],
+)
+def test_a_block_equals_its_days_one_by_one(name, hedge, legs, monkeypatch):
     prices = read_prices(PRICES)[0]
-    fitted = model.PairsModel(RunSettings(hedge=hedge, entry=1), "ridge").fit(
+    fitted = model.PairsModel(RunSettings(hedge=hedge, entry=1, legs=legs), name).fit(
         prices.past(0, 300), 0
     )
     block, _ = advance(fitted, None, prices, 300, 520)
@@ -153,10 +163,13 @@ def test_the_us_panel_has_no_edge(reference):
     assert result.verdict.finding != "edge" and result.models["zscore"]["trades"] > 100
 
 
-def test_names_change_nothing():
+@pytest.mark.parametrize("legs", [2, 3])
+def test_names_change_nothing(legs):
     names = {name: f"S{99 - place}" for place, name in enumerate(PRICES.columns[1:])}
-    ours, theirs = (pairs.run(each, **QUICK) for each in (PRICES, PRICES.rename(names)))
-    renamed = ours.selections.with_columns(pl.col("a", "b").replace(names))
+    ours, theirs = (
+        pairs.run(each, legs=legs, models="all", **QUICK) for each in (PRICES, PRICES.rename(names))
+    )
+    renamed = ours.selections.with_columns(pl.col("assets").list.eval(pl.element().replace(names)))
     assert renamed.height > 10
-    assert_frame_equal(renamed, theirs.selections)
+    assert_frame_equal(renamed.drop("a", "b"), theirs.selections.drop("a", "b"))
     assert_frame_equal(ours.returns, theirs.returns)

@@ -15,7 +15,7 @@ import stubs
 
 import relval
 from relval import pairs
-from relval.errors import SettingsError, StoreError
+from relval.errors import SettingsError
 from relval.simulation import stocks
 
 PRICES = stocks.prices(days=400, assets=8, groups=2)
@@ -93,6 +93,7 @@ def test_pyright_knows_each_keyword_and_its_type(tmp_path):
     assert [each["range"]["start"]["line"] for each in found] == [1, 2, 3]
 
 
+@pytest.mark.filterwarnings("ignore::relval.errors.DataWarning")
 @pytest.mark.parametrize("command", ["run", "backtest"])
 def test_a_loaded_result_has_all_that_a_fresh_one_has(tmp_path, command):
     own = {"run": {"window": 200}, "backtest": {"pair": ("G1_P01A", "G1_P01B")}}[command]
@@ -110,9 +111,7 @@ def test_a_loaded_result_has_all_that_a_fresh_one_has(tmp_path, command):
     assert loaded.figure("Drawdown").to_dict() == fresh.figure("Drawdown").to_dict()
     assert loaded.views[0].frame["Model"].to_list() == list(fresh.models)
     assert relval.load(loaded.save(tmp_path / "b").parent).summary() == fresh.summary()
-    if command != "run":
-        with pytest.raises(StoreError, match="holds no model"):
-            loaded.predict(PRICES)
+    assert "order" in loaded.predict(PRICES).columns
 
 
 def test_a_notebook_shows_the_verdict_and_the_main_figure_and_returns_are_a_series():

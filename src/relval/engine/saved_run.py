@@ -50,6 +50,7 @@ class SavedRun(LoadedResult):
 
     definition: Study[Any, Any]
     settings: Any
+    _settings: Any  # those of a run, even where another command saved the model
 
     def __init__(
         self,
@@ -59,8 +60,9 @@ class SavedRun(LoadedResult):
         settings: Any,
         saved: SavedModels | None,
     ) -> None:
-        super().__init__(folder, summary, settings)
-        vars(self).update(definition=definition, saved=saved)
+        own = settings if summary["command"] == "run" else SimpleNamespace(**summary["settings"])
+        super().__init__(folder, summary, own)
+        vars(self).update(definition=definition, saved=saved, _settings=settings)
 
     @with_settings(PredictSettings)
     def predict(self, data: Source, settings: PredictSettings) -> pl.DataFrame:
@@ -138,7 +140,7 @@ class SavedRun(LoadedResult):
             model_state = update.model_states[name]
             latest = PredictContext(
                 history=history,
-                settings=self.settings,
+                settings=self._settings,
                 options=options,
                 first=update.first,
                 outputs=update.outputs.get(name, []),
@@ -164,7 +166,7 @@ class SavedRun(LoadedResult):
 
     @property
     def _usable(self) -> set[str]:
-        passed = {model.name for model in self.settings.models if isinstance(model, UserModel)}
+        passed = {model.name for model in self._settings.models if isinstance(model, UserModel)}
         return self.saved.model_states.keys() - (self.details["code"].keys() - passed)
 
     def _read(self, data: Source, options: PredictSettings) -> tuple[History, list[str]]:
@@ -176,8 +178,8 @@ class SavedRun(LoadedResult):
         layout = {name: getattr(options, name) for name in FileOptions.names()}
         history, provenance = first_reading(
             functools.partial(self.definition.read, data),
-            replace(self.settings, **changes),
-            replace(self.settings, **changes | layout),
+            replace(self._settings, **changes),
+            replace(self._settings, **changes | layout),
         )
         first_new(self.saved, history)
         history, notes = self.definition.align(self.saved.memory, history)
@@ -185,9 +187,9 @@ class SavedRun(LoadedResult):
 
     def _reading_changes(self, options: PredictSettings) -> dict[str, Any]:
         """The settings that differ from the run's for new data. Most side files serve only fits."""
-        reading = self.settings.reading_names() | self.settings.dated_files
+        reading = self._settings.reading_names() | self._settings.dated_files
         sides = self.provenance.side_files
-        changes: dict[str, Any] = dict.fromkeys(self.settings.outdated())
+        changes: dict[str, Any] = dict.fromkeys(self._settings.outdated())
         for name in reading:
             value = getattr(options, name, None)
             if not (value is None or (isinstance(value, tuple) and not value)):
@@ -195,14 +197,14 @@ class SavedRun(LoadedResult):
             elif name in sides and not sides[name]["path"]:
                 raise DataError(f"The run's {name} was given in Python. Give {name} again.")
         if not options.refit:
-            changes |= dict.fromkeys(side_files(self.settings) - reading)
+            changes |= dict.fromkeys(side_files(self._settings) - reading)
         return changes
 
     def _refit(self, history: History, folder: Path, workers: WorkerSettings) -> ModelUpdate:
-        model_set = ModelSet.of(self.definition, self.settings)
+        model_set = ModelSet.of(self.definition, self._settings)
         models = {name: model for name, model in model_set.models.items() if name in self._usable}
         refit_plan = RefitPlan(
-            models, self.settings.seed, parallel_config(self.definition, workers, model_set)
+            models, self._settings.seed, parallel_config(self.definition, workers, model_set)
         )
         with workspace(folder) as work:
             update = update_models(
@@ -246,8 +248,8 @@ def open_run(
         raise StoreError(
             f"{folder} is a {summary['study']} run. Use a folder from {study.name} run."
         )
-    if summary["command"] != "run":
-        return SavedRun(folder, summary, study, SimpleNamespace(**summary["settings"]), None)
+    if summary["command"] != "run" and "code" not in summary:  # it saved no model
+        return SavedRun(folder, summary, study, None, None)
     hashes = summary["code"]
     passed = {name: each for name, each in resolve_models(models) if isinstance(each, UserModel)}
     _check_passed(passed, summary)
@@ -261,6 +263,8 @@ def open_run(
         )
     recorded = {**study.settings.earlier_values, **summary["settings"]}
     recorded = {name: value for name, value in recorded.items() if name not in files}
+    if summary["command"] != "run":
+        recorded = {name: recorded[name] for name in recorded.keys() & study.settings.names()}
     for name, file in summary["data"].get("side_files", {}).items():
         if not file["path"]:
             recorded.pop(name, None)

@@ -29,6 +29,9 @@ def backtest(
     settings: BacktestSettings | None = None,
     *,
     train: int | str = 250,
+    basket: str | int | date | Sequence[object] | Mapping[str, object] = (),
+    start: str | int | date | None = None,
+    end: str | int | date | None = None,
     capital: float = 100000.0,
     fee_bps: float = 5.0,
     spread_bps: float | str | Path | Sized = 0.0,
@@ -67,12 +70,18 @@ def backtest(
     r"""Fit a pair's hedge on its first `train` rows, and trade the z-score rule on the rest.
 
     The first decision is on the last training row. What is open on the last row is closed there.
+    With `start`, the training rows are those just before it, and the first decision is on it. The
+    saved result serves ``predict``, which goes on as if that last trade had stayed open.
 
     Parameters
     ----------
     prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `BacktestSettings` to start from. The keywords below change it.
     train : How many of the first bars the hedge is fitted on, or a duration.
+    basket : In place of --pair, 2 to 5 assets as A,B,C. The first is regressed on the others.
+    start : The first date (or row number) scored. The hedge is fitted on the bars just before
+        it.
+    end : The last date scored.
     capital : The starting capital.
     fee_bps : The fee on every purchase and sale, in basis points of its value.
     spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
@@ -98,7 +107,7 @@ def backtest(
     stop : Give up at this many SDs.
     max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
     gross : The value of both legs together, at each entry.
-    rehedge : Trade the second leg when a moving hedge has drifted by this share.
+    rehedge : Trade a hedging leg when a moving hedge has drifted by this share.
     pair : The two assets; the first is regressed on the second. Needless if the file has just
         two.
     out : The folder for the report and the tables.
@@ -133,6 +142,9 @@ def backtest_grid(
     settings: BacktestSettings | None = None,
     *,
     train: int | str = 250,
+    basket: str | int | date | Sequence[object] | Mapping[str, object] = (),
+    start: str | int | date | None = None,
+    end: str | int | date | None = None,
     capital: float = 100000.0,
     fee_bps: float | Sequence[float] = 5.0,
     spread_bps: float | str | Path | Sized = 0.0,
@@ -179,6 +191,10 @@ def backtest_grid(
     prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `BacktestSettings` to start from. The keywords below change it.
     train : How many of the first bars the hedge is fitted on, or a duration.
+    basket : In place of --pair, 2 to 5 assets as A,B,C. The first is regressed on the others.
+    start : The first date (or row number) scored. The hedge is fitted on the bars just before
+        it.
+    end : The last date scored.
     capital : The starting capital.
     fee_bps : The fee on every purchase and sale, in basis points of its value.
     spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
@@ -204,7 +220,7 @@ def backtest_grid(
     stop : Give up at this many SDs.
     max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
     gross : The value of both legs together, at each entry.
-    rehedge : Trade the second leg when a moving hedge has drifted by this share.
+    rehedge : Trade a hedging leg when a moving hedge has drifted by this share.
     pair : The two assets; the first is regressed on the second. Needless if the file has just
         two.
     out : The folder for the report and the tables.
@@ -391,6 +407,10 @@ def run(
     capital: float = 1000000.0,
     gross: float = 100000.0,
     horizon: int | str = 10,
+    copula_entry: float = 0.6,
+    copula_stop: float = 2.0,
+    max_net: float | str | None = None,
+    max_weight: float | str | None = None,
     sectors: str | Path | Sized | None = None,
     shortable: str | Path | Sized | None = None,
     fee_bps: float = 5.0,
@@ -414,6 +434,8 @@ def run(
     stop: float = 4.0,
     max_days: int | str = 20,
     rehedge: float | str = 0.05,
+    legs: int = 2,
+    max_sets: int = 50000,
     select: Literal['cointegration', 'distance', 'correlation'] = 'cointegration',
     max_pairs: int = 20,
     max_per_stock: int = 2,
@@ -464,6 +486,12 @@ def run(
     capital : The starting capital.
     gross : The value of both legs together, at each entry.
     horizon : How many bars from the fill ar1 and ridge forecast, or a duration.
+    copula_entry : The copula rule enters when both of its mispricing indices are this far from
+        zero.
+    copula_stop : It gives up when both are this far.
+    max_net : The cap on longs less shorts, as a share of the capital. By default, twice
+        --gross.
+    max_weight : The cap on one stock, as a share of the capital. By default, 1.5 times --gross.
     sectors : A file of assets and sectors. Pairs then come from one sector, and the tree isn't
         used.
     shortable : A file of the assets that can be borrowed. No others are paired.
@@ -493,7 +521,11 @@ def run(
     entry : Enter when the spread is this many SDs from its mean.
     stop : Give up at this many SDs.
     max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
-    rehedge : Trade the second leg when a moving hedge has drifted by this share.
+    rehedge : Trade a hedging leg when a moving hedge has drifted by this share.
+    legs : How many assets are traded together. Baskets of 3 or more are found by Johansen's
+        test.
+    max_sets : The most baskets that a fold tests. Past it, each asset is tried with the most
+        correlated.
     select : Rank by the Engle-Granger test, by distance between rebased prices, or by
         correlation.
     max_pairs : How many pairs each fold keeps.

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from relval.durations import TRADING_DAYS
+from relval.pairs.models.entry_filter import EntryFilter
 from relval.pairs.models.forecasters import Forecaster
-from relval.pairs.models.model import PairsFit, PairsState
-from relval.pairs.models.trader import EntryFilter, PairTrader
-from relval.pairs.selection.selector import PairSelection
+from relval.pairs.models.model import PairsFit, PairsState, SeenPair
+from relval.pairs.models.rule import PairPosition
+from relval.pairs.models.trader import PairTrader
+from relval.pairs.selection.selector import PairSelection, SelectedPair
 from relval.store import storable
 from relval.trading import LastBar, PriceLimit, TradingTerms
 
@@ -29,6 +31,31 @@ def _filter(forecaster: Forecaster, horizon: int, fee: float, borrow_rate: float
     )
 
 
+@storable("pairs.pick")
+def _pick(a: int, b: int, hedge: float, **figures: float) -> SelectedPair:
+    return SelectedPair((a, b), (1.0, -hedge), **figures)
+
+
+@storable("pairs.trade")
+def _trade(
+    held_a: float, held_b: float, want_a: float, want_b: float, **standing: int
+) -> PairPosition:
+    return PairPosition((held_a, held_b), (want_a, want_b), **standing)
+
+
+@storable("pairs.watch")
+def _watch(a: int, b: int, gate: EntryFilter | None, **rest: Any) -> PairTrader:
+    return PairTrader(legs=(a, b), signal=gate, **rest)
+
+
+def seen_pair(seen: SeenPair | dict[str, Any]) -> SeenPair:
+    """Return a pair of a step's output, which format 1 kept as a dict."""
+    if isinstance(seen, SeenPair):
+        return seen
+    legs, hedge = (seen["a"], seen["b"]), seen["hedge"][:, None]
+    return SeenPair(legs, 0, seen["trade"], seen["z"], hedge, seen["forecast"])
+
+
 @storable("pairs.state")
 def _state(watches: tuple[PairTrader, ...], marks: np.ndarray, cutoff: Any) -> PairsState:
     return PairsState(watches, LastBar(marks), cutoff)
@@ -36,7 +63,7 @@ def _state(watches: tuple[PairTrader, ...], marks: np.ndarray, cutoff: Any) -> P
 
 @storable("pairs.fit")
 def _fit(details: PairSelection, start: PairsState, limit: float) -> PairsFit:
-    filters = (each.entry_filter for each in start.traders)
+    filters = (each.signal for each in start.traders)
     terms = next(
         (each.terms for each in filters if isinstance(each, _PricedFilter)), TradingTerms()
     )

@@ -1,37 +1,62 @@
 """The pairs study's own figures and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 lazy from scipy.cluster.hierarchy import dendrogram, leaves_list
 
-from relval.pairs.models.rule import REASONS
+from relval.data import Prices
+from relval.pairs.models.rule import ENTRY, REASONS
 from relval.pairs.selection.clusters import Structure
 from relval.pairs.settings import RuleSettings
 from relval.report import Figure, ReportTable, charts
-from relval.trading import COSTS
+from relval.trading import COSTS, Orders
 
 MOST_SHOWN = 60
 
 
-def named_trades(
-    trades: pl.DataFrame, assets: Sequence[str], own: Sequence[str] = ()
-) -> pl.DataFrame:
-    """Name each round trip's pair, side and exit. The `own` models trade single assets."""
-    names, book = pl.Series(assets, dtype=pl.String), trades["book"]
-    a, b = names.gather(book // len(names)), names.gather(book % len(names))
-    paired = ~pl.col("model").is_in(list(own))
-    long_first = (pl.col("shares") > 0) == (~paired | (pl.col("asset") == a))
+def pair_names(legs: Sequence[int], assets: Sequence[str]) -> tuple[str, str]:
+    """Return the columns ``a`` and ``b``: the first leg, and the others joined by slashes."""
+    return assets[legs[0]], "/".join(assets[leg] for leg in legs[1:])
+
+
+def entry_table(orders: Orders, books: Mapping[int, Sequence[int]], prices: Prices) -> pl.DataFrame:
+    """Each entry's ``book``, ``a``, ``b``, whether it ``is_long``, and when it would be ``opened``.
+
+    `books` has each book's legs, and `prices` start on the orders' first day.
+    """
+    rows = np.flatnonzero((orders.reason == ENTRY) & (orders.day + 1 < len(prices.times)))
+    rows = rows[orders.asset[rows] == [books[book][0] for book in orders.book[rows].tolist()]]
+    names = [pair_names(books[book], prices.assets) for book in orders.book[rows].tolist()]
+    return pl.DataFrame(names, {"a": pl.String, "b": pl.String}, orient="row").with_columns(
+        book=pl.Series(orders.book[rows], dtype=pl.Int64),
+        opened=prices.calendar.stamps(prices.times[orders.day[rows] + 1]),
+        is_long=pl.Series(orders.shares[rows] > 0),
+    )
+
+
+def named_trades(trades: pl.DataFrame, entries: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Name each round trip's pair, side and exit. A model with no `entries` holds single legs."""
+    if entries:
+        known = pl.concat(rows.with_columns(model=pl.lit(name)) for name, rows in entries.items())
+        trades = trades.cast({"book": pl.Int64}).join(
+            known, on=["model", "book", "opened"], how="left", maintain_order="left"
+        )
+    else:
+        blank = pl.lit(None, pl.String)
+        trades = trades.with_columns(a=blank, b=blank, is_long=pl.lit(None, pl.Boolean))
+    is_long = pl.coalesce("is_long", pl.col("shares") > 0)
+    reason = pl.Series(REASONS).gather(trades["reason"])
     return trades.select(
         "model",
-        pl.when(paired).then(a).otherwise("asset").alias("a"),
-        pl.when(paired).then(b).alias("b"),
-        pl.when(long_first).then(pl.lit("long")).otherwise(pl.lit("short")).alias("side"),
+        pl.coalesce("a", "asset"),
+        "b",
+        pl.when(is_long).then(pl.lit("long")).otherwise(pl.lit("short")).alias("side"),
         "opened",
         "closed",
         "days",
-        pl.when(paired).then(pl.Series(REASONS).gather(trades["reason"])).alias("reason"),
+        pl.when(pl.col("b").is_not_null()).then(reason).alias("reason"),
         *("gross", *COSTS, "net"),
     )
 
@@ -47,12 +72,12 @@ def spread_figure(
     times: np.ndarray,
     z: np.ndarray,
     trades: pl.DataFrame,
-    rule: RuleSettings,
+    rule: RuleSettings | None,
     why: str = "",
 ) -> Figure:
-    """A pair's z-score, with its fills."""
+    """A pair's z-score, with its fills and any levels of the z-score `rule`."""
     traces = [charts.line(times, z, "z-score")]
-    for level, colour in ((rule.entry, charts.GREY), (rule.stop, charts.RED)):
+    for level, colour in ((rule.entry, charts.GREY), (rule.stop, charts.RED)) if rule else ():
         for side in (level, -level):
             traces.append(
                 charts.line(times[[0, -1]], [side, side], color=colour, dash="dot", width=1)
@@ -67,7 +92,8 @@ def spread_figure(
         traces.append(
             charts.dots(times[shown], z[shown], name, color=colour, symbol=symbol, size=10)
         )
-    caption = f"{why}Marks are fills, a bar after their signals; dotted are the entry and stop."
+    caption = f"{why}Marks are fills, a bar after their signals."
+    caption += " Dotted are the entry and stop." if rule else ""
     return Figure(f"The spread of {' against '.join(pair)}", caption, traces, y="SDs", wide=True)
 
 

@@ -1,7 +1,8 @@
 """From a finished walk to the result of ``pairs run``."""
 
 from collections import Counter
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from relval.data import Prices, forward_filled
 from relval.engine import Result, WalkForwardOutput
 from relval.pairs import plots
 from relval.pairs.selection.clusters import Structure, cut_level
-from relval.pairs.selection.selector import LEVEL, PairSelection
+from relval.pairs.selection.selector import LEVEL, PairSelection, SelectedPair
 from relval.pairs.selection.window import FormationWindow
 from relval.pairs.settings import RunSettings
 from relval.report import Figure, ReportTable, charts
-from relval.trading import TradingTerms, settle_models, trading_results
+from relval.trading import Decisions, Orders, TradingTerms, settle_models, trading_results
 
 StudyOutput = WalkForwardOutput[Prices, RunSettings]
 
@@ -35,21 +36,34 @@ def assess(run: StudyOutput) -> Result:
 
     paired = [
         name
-        for name in (run.headline, *run.tracks)
+        for name in dict.fromkeys((run.headline, *run.tracks))
         if isinstance(run.tracks[name].details[0], PairSelection)
     ]
-    own = [name for name in run.tracks if name not in paired]
-    trades = plots.named_trades(result.trades, prices.assets, own)
+    entries = {name: _entries(steps[name], prices.rows(slice(first, None))) for name in paired}
+    trades = plots.named_trades(result.trades, entries)
     result = result.adding(tables={"trades": trades}, figures=[_timeline(run)])
     if paired:
         result = _with_selection(result, run, paired[0])
-    if (forecasts := _forecasts(run, list(dict.fromkeys(paired)))) is not None:
+    if (forecasts := _forecasts(run, paired)) is not None:
         result = result.adding(
             tables={"forecasts": forecasts}, figures=[_forecast_figure(forecasts, settings)]
         )
     return result.adding(
-        notes=_idle_filters(result), views=[plots.trades_view(trades.filter(model=run.headline))]
+        notes=[*_idle_filters(result), *_limited(steps[run.headline])],
+        views=[plots.trades_view(trades.filter(model=run.headline))],
     )
+
+
+def _entries(steps: Sequence[Decisions], prices: Prices) -> pl.DataFrame:
+    books = {seen.book: seen.legs for step in steps for seen in step.extra["pairs"]}
+    starts = np.cumsum([0, *(step.days for step in steps[:-1])])
+    return plots.entry_table(Orders.joined([step.orders for step in steps], starts), books, prices)
+
+
+def _limited(steps: Sequence[Decisions]) -> list[str]:
+    cut, dropped = np.sum([step.extra.get("limited", (0, 0)) for step in steps], axis=0).tolist()
+    note = f"The limits on exposure cut {cut:,} of the headline's entries, and put off {dropped:,}."
+    return [note] if cut or dropped else []
 
 
 def _idle_filters(result: Result) -> list[str]:
@@ -68,22 +82,12 @@ def _idle_filters(result: Result) -> list[str]:
 
 def _with_selection(result: Result, run: StudyOutput, model: str) -> Result:
     choices: list[PairSelection] = run.tracks[model].details
-    assets = run.history.assets
     counts = ("universe", "candidates", "discoveries", "by_chance")
     folds = run.fold_table(
         **{name: [getattr(choice, name) for choice in choices] for name in counts},
         pairs=[len(choice.picks) for choice in choices],
     )
-    figures = ("hedge", "correlation", "p_value", "q_value", "half_life")
-    keys: dict[str, Any] = {"cutoff": folds["cutoff"].dtype, "a": pl.String, "b": pl.String}
-    picks = pl.DataFrame(
-        [
-            asdict(pick) | {"cutoff": cutoff, "a": assets[pick.a], "b": assets[pick.b]}
-            for cutoff, choice in zip(folds["cutoff"], choices, strict=True)
-            for pick in choice.picks
-        ],
-        keys | dict.fromkeys(figures, pl.Float64),
-    )
+    picks = _picks_table(folds["cutoff"], [each.picks for each in choices], run.history.assets)
     found, chance, idle = (
         folds["discoveries"].sum(),
         folds["by_chance"].sum(),
@@ -96,6 +100,11 @@ def _with_selection(result: Result, run: StudyOutput, model: str) -> Result:
     if idle:
         notes.append(
             f"In {idle:,} of {folds.height:,} folds no pair qualified, so new money stayed in cash."
+        )
+    if pruned := [each.neighbours for each in choices if each.neighbours is not None]:
+        notes.append(
+            f"In {len(pruned):,} folds there were over --max-sets baskets, so each asset was tried "
+            f"only with those most correlated with it: {min(pruned)} or more."
         )
     left_out = sum((Counter(choice.left_out) for choice in choices), Counter())
     reasons = [{"left_out": why, "in_all_folds": count} for why, count in left_out.most_common()]
@@ -135,12 +144,35 @@ def _with_selection(result: Result, run: StudyOutput, model: str) -> Result:
             ReportTable(
                 "The latest pairs",
                 "Those of the last fold.",
-                picks.filter(cutoff=folds["cutoff"][-1]),
+                picks.filter(cutoff=folds["cutoff"][-1]).drop("assets", "hedge"),
             ),
             ReportTable("Folds", "Each is fitted on rows up to its cutoff.", folds),
             ReportTable.of("Left out of selection", "Summed over the folds.", reasons),
         ],
     )
+
+
+def _picks_table(
+    cutoffs: pl.Series, picks: Sequence[Sequence[SelectedPair]], assets: Sequence[str]
+) -> pl.DataFrame:
+    """A row for each fold's pick. Only a pair has a ``hedge``; ``weights`` serve any basket."""
+    figures = ("correlation", "p_value", "q_value", "half_life")
+    schema: dict[str, Any] = {"cutoff": cutoffs.dtype, "a": pl.String, "b": pl.String}
+    schema |= dict.fromkeys(("hedge", *figures), pl.Float64)
+    schema |= {"assets": pl.List(pl.String), "weights": pl.List(pl.Float64)}
+    rows = [
+        (
+            cutoff,
+            *plots.pair_names(pick.legs, assets),
+            -pick.weights[1] if len(pick.legs) == 2 else None,
+            *(getattr(pick, name) for name in figures),
+            [assets[leg] for leg in pick.legs],
+            list(pick.weights),
+        )
+        for cutoff, chosen in zip(cutoffs, picks, strict=True)
+        for pick in chosen
+    ]
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def _timeline(run: StudyOutput) -> Figure:
@@ -167,7 +199,7 @@ def _structure(run: StudyOutput) -> list[Figure]:
     if len(panel.columns) < 2:
         return []
     structure = Structure.of(panel, run.history.assets, settings)
-    cut = None if settings.sectors else cut_level(settings)
+    cut = None if settings.sectors or settings.legs > 2 else cut_level(settings)
     return plots.structure_figures(structure, cut, "the last fold's past")
 
 
@@ -185,13 +217,14 @@ def _busiest_spread(run: StudyOutput, model: str, trades: pl.DataFrame) -> list[
     assets, z = run.history.assets, np.full(len(run.history.times), np.nan)
     for fold, [output] in zip(run.folds, run.tracks[model].outputs, strict=True):
         for seen in reversed(output.extra["pairs"]):  # a trade that is seen out shows its own z
-            if (assets[seen["a"]], assets[seen["b"]]) == (a, b):
-                z[fold.first : fold.first + len(seen["z"])] = seen["z"]
+            if plots.pair_names(seen.legs, assets) == (a, b):
+                z[fold.first : fold.first + len(seen.z)] = seen.z
     shown = slice(*np.flatnonzero(~np.isnan(z))[[0, -1]] + [0, 1])
+    rule = None if model in ("learned", "ou", "copula") else run.settings
     why = "The pair with the most trades, while it was chosen. "
     return [
         plots.spread_figure(
-            (a, b), run.history.times[shown], z[shown], trades.filter(a=a, b=b), run.settings, why
+            (a, b), run.history.times[shown], z[shown], trades.filter(a=a, b=b), rule, why
         )
     ]
 
@@ -203,33 +236,32 @@ def _forecasts(run: StudyOutput, models: list[str]) -> pl.DataFrame | None:
         for name in models
         for fold, [output] in zip(run.folds, run.tracks[name].outputs, strict=True)
         for seen in output.extra["pairs"]
-        if seen["forecast"] is not None
+        if seen.forecast is not None
     ]
     if not watched:
         return None
     names, folds, seen = zip(*watched, strict=True)
     which = np.repeat(np.arange(len(watched)), [fold.stop - fold.first for fold in folds])
     day = np.concatenate([np.arange(fold.first, fold.stop) for fold in folds])
-    a, b = (np.array([each[leg] for each in seen])[which] for leg in "ab")
-    predicted, hedge = (
-        np.concatenate([each[key] for each in seen]) for key in ("forecast", "hedge")
-    )
+    legs = np.array([each.legs for each in seen])[which]
+    predicted = np.concatenate([each.forecast for each in seen])
+    weights = np.insert(-np.concatenate([each.hedge for each in seen]), 0, 1.0, axis=1)
     horizon, times, stamps = run.settings.horizon, run.history.times, run.history.calendar.stamps
     marks = np.pad(
         forward_filled(run.history.closes), ((0, horizon + 1), (0, 0)), constant_values=np.nan
     )
-    move_a, move_b = (marks[day + 1 + horizon, leg] - marks[day + 1, leg] for leg in (a, b))
-    assets = pl.Series(run.history.assets)
+    now, filled, later = (marks[day[:, None] + ahead, legs] for ahead in (0, 1, 1 + horizon))
+    a, b = zip(*(plots.pair_names(each.legs, run.history.assets) for each in seen), strict=True)
     return pl.DataFrame(
         {
             "model": pl.Series(names).gather(which),
             "date": stamps(times[day]),
-            "a": assets.gather(a),
-            "b": assets.gather(b),
+            "a": pl.Series(a).gather(which),
+            "b": pl.Series(b).gather(which),
             "cutoff": stamps(np.array([fold.cutoff for fold in folds])[which]),
             "predicted": predicted,
-            "actual": move_a - hedge * move_b,
-            "pair_value": marks[day, a] + np.abs(hedge) * marks[day, b],
+            "actual": (weights * (later - filled)).sum(axis=1),
+            "pair_value": (np.abs(weights) * now).sum(axis=1),
         },
         nan_to_null=True,
     )

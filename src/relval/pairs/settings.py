@@ -88,6 +88,10 @@ class GroupingSettings(Settings):
 class SelectionSettings(GroupingSettings):
     """Which pairs are traded."""
 
+    legs: Legs = 2
+    """How many assets are traded together. Baskets of 3 or more are found by Johansen's test."""
+    max_sets: Sets = 50_000
+    """The most baskets that a fold tests. Past it, each asset is tried with the most correlated."""
     select: Literal["cointegration", "distance", "correlation"] = "cointegration"
     """Rank by the Engle-Granger test, by distance between rebased prices, or by correlation."""
     max_pairs: Count = 20
@@ -107,9 +111,18 @@ class SelectionSettings(GroupingSettings):
     min_traded: NonNegative = 1e6
     """The least median value traded in a day, where the file has volume."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.legs > 2 and self.select == "distance":
+            raise SettingsError(
+                "--select distance compares two prices. With --legs, use cointegration or "
+                "correlation."
+            )
+
     def unused_by_selection(self) -> set[str]:
         """Return the settings that this way of choosing pairs doesn't read."""
         unused = {"tree": {"factors"}, "none": {"factors", "cut", "linkage"}}.get(self.group, set())
+        unused |= {"max_sets"} if self.legs == 2 else GroupingSettings.names()
         if self.select != "cointegration":
             unused |= {"max_p", "max_q", "max_half_life"}
         return unused
@@ -148,7 +161,7 @@ class RuleSettings(Settings):
     gross: Positive = 20_000.0
     """The value of both legs together, at each entry."""
     rehedge: Annotated[float, Range(0), PERCENT] = 0.05
-    """Trade the second leg when a moving hedge has drifted by this share."""
+    """Trade a hedging leg when a moving hedge has drifted by this share."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -162,6 +175,11 @@ class PairSettings(OutputSettings, CalendarSettings):
 
     pair: tuple[str, str] | None = None
     """The two assets; the first is regressed on the second. Needless if the file has just two."""
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The assets that were asked for, if any."""
+        return self.pair or ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,8 +196,26 @@ class BacktestSettings(ExecutionSettings, HedgeSettings, RuleSettings, PairSetti
 
     train: Annotated[int, Range(3), BARS] = 250
     """How many of the first bars the hedge is fitted on, or a duration."""
+    basket: Names = ()
+    """In place of --pair, 2 to 5 assets as A,B,C. The first is regressed on the others."""
+    start: Time | None = None
+    """The first date (or row number) scored. The hedge is fitted on the bars just before it."""
+    end: Time | None = None
+    """The last date scored."""
     capital: Positive = 100_000.0
     """The starting capital."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.basket and self.pair:
+            raise SettingsError("Give --pair or --basket, and not both.")
+        if self.basket and not 2 <= len(set(self.basket)) == len(self.basket) <= 5:
+            raise SettingsError(f"--basket takes 2 to 5 different assets, not {self.basket}.")
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The assets that were asked for, if any."""
+        return tuple(map(str, self.basket)) or super().named
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,6 +243,14 @@ class RunSettings(
     """The value of both legs together, at each entry."""
     horizon: Bars = 10
     """How many bars from the fill ar1 and ridge forecast, or a duration."""
+    copula_entry: Positive = 0.6
+    """The copula rule enters when both of its mispricing indices are this far from zero."""
+    copula_stop: Positive = 2.0
+    """It gives up when both are this far."""
+    max_net: Annotated[float, Range(0, strict=True), PERCENT] | None = None
+    """The cap on longs less shorts, as a share of the capital. By default, twice --gross."""
+    max_weight: Annotated[float, Range(0, strict=True), PERCENT] | None = None
+    """The cap on one stock, as a share of the capital. By default, 1.5 times --gross."""
     sectors: Path | Table | None = None
     """A file of assets and sectors. Pairs then come from one sector, and the tree isn't used."""
     shortable: Path | Table | None = None
@@ -214,5 +258,14 @@ class RunSettings(
 
     tunable = frozenset(
         {*SelectionSettings.names(), *HedgeSettings.names(), *RuleSettings.names(), "window"}
-        - {"min_traded"}
+        - {"min_traded", "legs"}
+        | {"copula_entry", "copula_stop"}
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.copula_entry >= self.copula_stop:
+            raise SettingsError(
+                f"--copula-entry {self.copula_entry:g} must be below --copula-stop "
+                f"{self.copula_stop:g}."
+            )

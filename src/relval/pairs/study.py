@@ -7,14 +7,24 @@ from relval import trading
 from relval.data import Prices, Provenance, Source
 from relval.engine import PredictContext, Prediction, Result, Study, UserModel, run_study
 from relval.errors import DataError
-from relval.pairs import format_1  # noqa: F401  it lets older runs open
+from relval.pairs.format_1 import seen_pair
 from relval.pairs.models.model import PairsModel
-from relval.pairs.models.rule import ENTRY, NONE, REASONS
+from relval.pairs.models.rule import ENTRY, REASONS
 from relval.pairs.results import assess
 from relval.pairs.settings import GroupingSettings, RunSettings
 from relval.settings import with_settings
 from relval.simulation.stock_market import example_market
 from relval.walkforward import Model, Schedule
+
+_OWN_SETTINGS = {
+    "zscore": {"entry", "stop"},
+    "ar1": {"entry", "stop", "horizon"},
+    "ridge": {"entry", "stop", "horizon"},
+    "ou": {"stop"},
+    "copula": {"copula_entry", "copula_stop"},
+    "regressor": {"entry", "stop", "horizon", "seed"},
+}
+"""The settings that only some models read."""
 
 
 @with_settings(RunSettings)
@@ -47,18 +57,22 @@ def _read(source: Source, settings: RunSettings) -> tuple[Prices, Provenance]:
         raise DataError(
             f"{provenance.name} has one asset, and a pair needs two. Give a folder or a wider file."
         )
+    if len(prices.assets) < settings.legs:
+        raise DataError(
+            f"{provenance.name} has {len(prices.assets)} assets, which is too few for --legs "
+            f"{settings.legs}. Lower it, or give a wider file."
+        )
     return trading.with_tags(prices, provenance, settings)
 
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
     if model == "stepper":
-        return set(RunSettings.tunable - {"window"}) | {"horizon", "min_traded"}
+        others = {"horizon", "min_traded", "legs", "max_net", "max_weight"}
+        return set(RunSettings.tunable - {"window"}) | others
     unused = settings.unused_by_hedge() | settings.unused_by_selection()
     if settings.sectors is not None:
         unused |= GroupingSettings.names()
-    if model != "regressor":
-        unused.add("seed")
-    return unused | {"horizon"} if model == "zscore" else unused
+    return unused | (set().union(*_OWN_SETTINGS.values()) - _OWN_SETTINGS[model])
 
 
 def _adapt(user_model: UserModel, settings: RunSettings) -> Model:
@@ -74,26 +88,20 @@ def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
     assets, rows = latest.history.assets, []
     hedges: list[trading.HedgedPosition] = []
     absent = trading.absent_assets(latest)
-    for seen in latest.output.extra.get("pairs", ()):
-        trade = seen["trade"]
-        legs, shares = [seen["a"], seen["b"]], [trade.want_a, trade.want_b]
-        parts = 2 if trade.is_unwinding and not absent[legs].any() else 1
+    for seen in map(seen_pair, latest.output.extra.get("pairs", ())):
+        trade, legs = seen.trade, np.array(seen.legs)
+        parts = len(legs) if trade.is_unwinding and not absent[legs].any() else 1
         hedges += map(
             trading.HedgedPosition,
-            *(np.split(np.array(each), parts) for each in (legs, shares)),
+            *(np.split(each, parts) for each in (legs, np.array(trade.wanted))),
             strict=True,
         )
-        if trade.held_a or trade.held_b or trade.order != NONE:
-            pair, z, reason = (
-                f"{assets[seen['a']]}/{assets[seen['b']]}",
-                seen["z"][-1],
-                REASONS[trade.order],
-            )
-            age = 0 if trade.order == ENTRY else trade.age
-            rows += [
-                (assets[seen[leg]], pair, z, age, reason, f"{pair} z {z:.2f}, age {age}, {reason}")
-                for leg in "ab"
-            ]
+        if not trade.busy:
+            continue
+        names, z, reason = [assets[leg] for leg in legs], seen.z[-1], REASONS[trade.order]
+        pair, age = "/".join(names), 0 if trade.order == ENTRY else trade.age
+        also = f"{pair} z {z:.2f}, age {age}, {reason}"
+        rows += [(name, pair, z, age, reason, also) for name in names]
     schema = {
         "asset": pl.String,
         "pair": pl.String,
@@ -114,13 +122,13 @@ def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
 STUDY: Study[Prices, RunSettings] = Study(
     name="pairs",
     settings=RunSettings,
-    models=("zscore", "ar1", "ridge"),
+    models=("zscore", "ar1", "ridge", "ou", "copula"),
     headline="zscore",
     baselines=(),
     read=_read,
     resolve=trading.on_calendar,
     schedule=lambda s: Schedule(window=s.window, refit=s.refit, expanding=s.expanding),
-    build=lambda name, settings: PairsModel(settings, None if name == "zscore" else name),
+    build=lambda name, settings: PairsModel(settings, name),
     adapt=_adapt,
     assess=assess,
     score=trading.validation_score,

@@ -1,12 +1,14 @@
 """Many backtests of one pair in one compiled loop, on the same rule and the same ledger."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from relval.evaluation import drawdowns
 from relval.kernels import kernel
 from relval.pairs.models.rule import PairBook, PairSignals, trade_pairs
 from relval.trading import Market
-from relval.trading.execution.journal import CLOSED, SortedOrders, post
+from relval.trading.execution.journal import CLOSED, Journal, SortedOrders, post
 from relval.trading.execution.kernel import (
     BORROW,
     FEES,
@@ -16,6 +18,7 @@ from relval.trading.execution.kernel import (
     LATE_GAIN,
     SPREAD,
     Positions,
+    net_gain,
 )
 
 MEASURES = (
@@ -30,60 +33,95 @@ MEASURES = (
     "impact",
     "financing",
 )
-_COSTS = ((3, FEES), (4, BORROW), (7, SPREAD), (8, IMPACT), (9, FINANCING))  # by measure
+_COSTS = ((4, BORROW), (7, SPREAD), (8, IMPACT), (9, FINANCING))  # by measure
+
+
+class Grid(NamedTuple):
+    """The values to combine.
+
+    Attributes
+    ----------
+    levels : (rules, 5) the first of the `Thresholds`.
+    fees : as shares of the value traded.
+    borrow, financing : annual rates that go together. A borrow rate of NaN leaves the market's own.
+    """
+
+    levels: np.ndarray
+    fees: np.ndarray
+    borrow: np.ndarray
+    financing: np.ndarray
 
 
 @kernel
 def run_grid(
-    market: Market, signals: PairSignals, book: PairBook, table: np.ndarray, capital: float
+    market: Market, signals: PairSignals, book: PairBook, grid: Grid, capital: float
 ) -> np.ndarray:
-    """Backtest each row of `table`, and return (measures, rows). The market's rates are changed.
+    """Return the `MEASURES` as (rules, fees, rates, measures). The market's rates are changed.
 
-    A row has the `Thresholds`, the fee in basis points, and the borrow and financing rates. A
-    borrow rate of NaN leaves the market's own.
+    Costs change no decision, so each rule is run once. And an account that neither borrows cash nor
+    is ruined at the highest fee has the same fills at a lower one, so its journal serves them all.
     """
-    bars, positions = len(book.reasons), book.positions
-    measures, count = np.zeros((len(MEASURES), len(table))), 0
-    bar_of, leg_of = np.empty(2 * bars, np.int32), np.empty(2 * bars, np.int32)
-    shares, reasons = np.empty(2 * bars), np.zeros(2 * bars, np.int8)
-    for row in range(len(table)):
-        if row == 0 or not np.array_equal(
-            table[row, :5], book.levels[0]
-        ):  # costs change no decision
-            book.levels[0], book.standing[:], count = table[row, :5], 0, 0
-            _empty(positions, np.inf)
-            trade_pairs(market, signals, book, bars - 1)
-            for bar in range(bars):
-                for leg in range(2):
-                    if not np.isnan(book.wanted[bar, leg]):
-                        bar_of[count], leg_of[count], shares[count] = (
-                            bar,
-                            leg,
-                            book.wanted[bar, leg],
-                        )
-                        count += 1
-        market.buy_fee[:] = market.sell_fee[:] = table[row, 5] / 1e4
-        market.financing[:] = table[row, 7]
-        if not np.isnan(table[row, 6]):
-            market.borrow[:] = table[row, 6]
-        _empty(positions, capital)
-        journal = post(
-            market,
-            SortedOrders(bar_of[:count], leg_of[:count], shares[:count], reasons[:count]),
-            positions,
-        )
-        for trip, money in enumerate(journal.trip_money):
-            net = money[GAIN] + money[LATE_GAIN]
-            measures[2, row] += net
-            for place, column in _COSTS:
-                measures[place, row] += money[column]
-                net -= money[column]
-            if journal.trips[trip, CLOSED] >= 0:
-                measures[0, row] += 1
-                measures[1, row] += net > 0
-        measures[5, row] = journal.equity[-1] - capital
-        measures[6, row] = drawdowns(journal.equity, capital).max()
-    return measures
+    bars, highest = len(book.reasons), grid.fees.max()
+    found = np.zeros((len(grid.levels), len(grid.fees), len(grid.borrow), len(MEASURES)))
+    for rule, levels in enumerate(grid.levels):
+        book.levels[0, : len(levels)], book.standing[:] = levels, 0
+        _empty(book.positions, np.inf)
+        trade_pairs(market, signals, book, bars - 1)
+        orders = _orders(book.wanted)
+        for rate, borrow in enumerate(grid.borrow):
+            market.financing[:] = grid.financing[rate]
+            if not np.isnan(borrow):
+                market.borrow[:] = borrow
+            dearest = _post(market, orders, book.positions, highest, capital)
+            serves_all = dearest.equity[-1] > 0 and not dearest.money[:, FINANCING].any()
+            for place, fee in enumerate(grid.fees):
+                if fee == highest:
+                    journal, part = dearest, 1.0
+                elif serves_all:
+                    journal, part = dearest, fee / highest
+                else:
+                    journal, part = _post(market, orders, book.positions, fee, capital), 1.0
+                _measure(journal, part, capital, found[rule, place, rate])
+    return found
+
+
+@kernel
+def _orders(wanted: np.ndarray) -> SortedOrders:
+    bar_of, leg_of = np.empty(wanted.size, np.int32), np.empty(wanted.size, np.int32)
+    shares, count = np.empty(wanted.size), 0
+    for bar in range(len(wanted)):
+        for leg in range(wanted.shape[1]):
+            if not np.isnan(wanted[bar, leg]):
+                bar_of[count], leg_of[count], shares[count] = bar, leg, wanted[bar, leg]
+                count += 1
+    return SortedOrders(bar_of[:count], leg_of[:count], shares[:count], np.zeros(count, np.int8))
+
+
+@kernel
+def _post(
+    market: Market, orders: SortedOrders, positions: Positions, fee: float, capital: float
+) -> Journal:
+    market.buy_fee[:] = market.sell_fee[:] = fee
+    _empty(positions, capital)
+    return post(market, orders, positions)
+
+
+@kernel
+def _measure(journal: Journal, part: float, capital: float, out: np.ndarray) -> None:
+    """Write the `MEASURES` of a journal, had it paid only this `part` of its fees."""
+    for trip, money in enumerate(journal.trip_money):
+        out[2] += money[GAIN] + money[LATE_GAIN]
+        out[3] += part * money[FEES]
+        for place, column in _COSTS:
+            out[place] += money[column]
+        if journal.trips[trip, CLOSED] >= 0:
+            out[0] += 1
+            out[1] += net_gain(money) + (1 - part) * money[FEES] > 0
+    equity, spared = journal.equity.copy(), 0.0
+    for bar in range(len(equity)):
+        spared += (1 - part) * journal.money[bar, FEES]
+        equity[bar] += spared
+    out[5], out[6] = equity[-1] - capital, drawdowns(equity, capital).max()
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""One named pair out of a price file, for ``backtest`` and ``forecast``."""
+"""One named pair or basket out of a price file, for ``backtest`` and ``forecast``."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _FEWEST_ROWS = 40  # a shorter file is a worked example, whose flat prices say n
 
 @dataclass(frozen=True)
 class Pair:
-    """Two assets' prices, the account of their file, and the market that they were picked from."""
+    """The legs' prices, the account of their file, and the market that they were picked from."""
 
     prices: Prices
     provenance: Provenance
@@ -41,14 +41,14 @@ class Pair:
 
 
 def read_pair(source: Source, settings: PairSettings) -> Pair:
-    """Read the pair's closes, A first, from the first day on which both have a price."""
+    """Read the pair's closes, A first, from the first day on which all have a price."""
     prices, provenance = read_prices(source, settings)
-    if settings.pair is None and len(prices.assets) != 2:
+    if not settings.named and len(prices.assets) != 2:
         raise DataError(
             f"{provenance.name} has {len(prices.assets):,} assets ({join_names(prices.assets)}). "
             "Name two with --pair A B."
         )
-    names = settings.pair or prices.assets
+    names = settings.named or prices.assets
     for name in set(names) - set(prices.assets):
         raise DataError(f"{provenance.name} has no asset {name!r}. {suggest(name, prices.assets)}")
     pair = prices.columns([prices.assets.index(name) for name in names])
@@ -72,10 +72,11 @@ def read_pair(source: Source, settings: PairSettings) -> Pair:
 
 def check_spread(closes: np.ndarray, assets: tuple[str, ...]) -> None:
     """Refuse training closes that leave no spread."""
-    if not np.ptp(closes, axis=0).all() or least_squares(closes)[2] ** 2 <= COLLINEAR * closes[
-        :, 0
-    ].var(ddof=1):
+    turned = (np.ascontiguousarray(np.roll(closes, leg, axis=1)) for leg in range(len(assets)))
+    if not np.ptp(closes, axis=0).all() or not all(
+        least_squares(each)[-1] ** 2 > COLLINEAR * each[:, 0].var(ddof=1) for each in turned
+    ):
         raise DataError(
             f"{' and '.join(assets)} have no spread on the training rows: one is constant, or a "
-            "linear function of the other. Choose another --pair."
+            "linear function of the rest. Choose other assets."
         )

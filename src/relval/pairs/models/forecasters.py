@@ -38,13 +38,12 @@ def features(series: SpreadSeries) -> np.ndarray:
 
     All of a day's changes are under that day's hedge. A day short of history has blanks.
     """
-    a, b = np.lib.stride_tricks.sliding_window_view(series.closes, MEMORY + 1, axis=0).swapaxes(
-        0, 1
-    )
-    level = a - series.hedge[:, None] * b
+    windows = np.lib.stride_tricks.sliding_window_view(series.closes, MEMORY + 1, axis=0)
+    hedged = series.hedge[:, :, None] * windows[:, 1:]
+    level, b = windows[:, 0] - hedged.sum(axis=1), np.abs(hedged[:, :, [-6, -1]]).sum(axis=1)
     changes = np.diff(level, axis=1)
     columns = [series.z, changes[:, -1], level[:, -1] - level[:, -6], changes.std(axis=1, ddof=1)]
-    return np.column_stack([*columns, b[:, -1] / b[:, -6] - 1])
+    return np.column_stack([*columns, b[:, 1] / b[:, 0] - 1])
 
 
 def labels(series: SpreadSeries, horizon: int, delay: int = 0) -> np.ndarray:
@@ -52,7 +51,7 @@ def labels(series: SpreadSeries, horizon: int, delay: int = 0) -> np.ndarray:
     closes, span = series.closes[MEMORY:], delay + horizon
     moves = np.full(closes.shape, np.nan)
     moves[:-span] = closes[span:] - closes[delay:-horizon]
-    return moves[:, 0] - series.hedge * moves[:, 1]
+    return (series.weights * moves).sum(axis=1)
 
 
 def origins(start: int, stop: int, span: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The spread ``A - constant - hedge * B``, with a frozen, rolling or Kalman hedge.
 
+In a basket, B stands for all the legs but the first, and the hedge is a vector.
 Each day's constant, hedge and SD come from earlier days or from the fit, so the day's own move
 shows in full in its z-score.
 """
@@ -18,7 +19,14 @@ MEMORY = 20
 
 
 class SpreadSeries(NamedTuple):
-    """A pair over some days. `closes` is (MEMORY + days, 2); the others are (days,)."""
+    """A pair over some days.
+
+    Attributes
+    ----------
+    closes : (MEMORY + days, legs)
+    constant, sd : (days,)
+    hedge : (days, legs - 1)
+    """
 
     closes: np.ndarray
     constant: np.ndarray
@@ -26,9 +34,20 @@ class SpreadSeries(NamedTuple):
     sd: np.ndarray
 
     @property
+    def weights(self) -> np.ndarray:
+        """(days, legs) the shares that go with one of A."""
+        return np.concatenate([np.ones((len(self.hedge), 1)), -self.hedge], axis=1)
+
+    @property
+    def values(self) -> np.ndarray:
+        """(days, legs) what those shares are worth."""
+        return self.weights * self.closes[MEMORY:]
+
+    @property
     def spread(self) -> np.ndarray:
         """In money, for each share of A."""
-        return self.closes[MEMORY:, 0] - self.constant - self.hedge * self.closes[MEMORY:, 1]
+        closes = self.closes[MEMORY:]
+        return closes[:, 0] - self.constant - (self.hedge * closes[:, 1:]).sum(axis=1)
 
     @property
     def z(self) -> np.ndarray:
@@ -44,7 +63,7 @@ class Hedge:
     Attributes
     ----------
     line : the constant, the hedge and the spread's SD: as fitted, or as last filtered.
-    recent : (days, 2) the latest closes of A and B.
+    recent : (days, legs) the latest closes.
     covariance, drift, noise : the Kalman filter's, for the constant and the hedge.
     """
 
@@ -61,25 +80,25 @@ class Hedge:
         """Regress A on a constant and B. The hedge stands before the first of these closes.
 
         The Kalman state is a random walk. In a day the line moves, at B's mean price, with a
-        variance of `state_noise` times the spread's: half by its constant and half by its hedge.
+        variance of `state_noise` times the spread's: in equal parts by each coefficient.
         """
-        constant, hedge, sd = least_squares(closes)
-        design = np.column_stack([np.ones(len(closes)), closes[:, 1]])
+        line, legs = least_squares(np.array(closes, order="C")), closes.shape[1]
+        design, sd = np.column_stack([np.ones(len(closes)), closes[:, 1:]]), line[-1]
         return cls(
             kind=settings.hedge,
             window=min(settings.hedge_window, len(closes)),
-            line=np.array([constant, hedge, sd]),
-            recent=np.full((MEMORY, 2), np.nan),
+            line=line,
+            recent=np.full((MEMORY, legs), np.nan),
             covariance=sd**2 * np.linalg.inv(design.T @ design),
-            drift=settings.state_noise * sd**2 / 2 / design.mean(axis=0) ** 2,
+            drift=settings.state_noise * sd**2 / legs / design.mean(axis=0) ** 2,
             noise=settings.observation_noise * sd**2,
         )
 
     def follow(
         self, closes: np.ndarray, traded: np.ndarray | None = None
     ) -> tuple[SpreadSeries, Self]:
-        """Go through (days, 2) closes; `traded` marks the days when both had a price."""
-        known, after = np.vstack([self.recent, closes]), self
+        """Go through (days, legs) closes; `traded` marks the days when all had a price."""
+        known, after = np.ascontiguousarray(np.vstack([self.recent, closes])), self
         lines = np.tile(self.line, (len(closes), 1))
         if self.kind == "rolling":
             _roll(known, self.window, lines)
@@ -87,7 +106,7 @@ class Hedge:
             traded = np.ones(len(closes), bool) if traded is None else traded
             after = replace(self, line=self.line.copy(), covariance=self.covariance.copy())
             _filter(
-                np.array(closes),
+                np.array(closes, order="C"),
                 traded,
                 after.line,
                 after.covariance,
@@ -96,25 +115,44 @@ class Hedge:
                 lines,
             )
         keep = max(MEMORY, self.window if self.kind == "rolling" else 0)
-        series = SpreadSeries(known[-len(closes) - MEMORY :], *lines.T)
+        series = SpreadSeries(
+            known[-len(closes) - MEMORY :], lines[:, 0], lines[:, 1:-1], lines[:, -1]
+        )
         return series, replace(after, recent=known[-keep:].copy())
 
 
 @kernel
-def least_squares(closes: np.ndarray) -> tuple[float, float, float]:
-    """The constant, slope and residual SD (ddof 1) of column 0 on column 1."""
-    days = len(closes)
-    mean_a = mean_b = cross = square = error = 0.0
-    for a, b in closes:
-        mean_a += a / days
-        mean_b += b / days
-    for a, b in closes:
-        cross += (a - mean_a) * (b - mean_b)
-        square += (b - mean_b) ** 2
-    slope = cross / square
-    for a, b in closes:
-        error += (a - mean_a - slope * (b - mean_b)) ** 2
-    return mean_a - slope * mean_b, slope, np.sqrt(error / (days - 1))
+def least_squares(closes: np.ndarray) -> np.ndarray:
+    """Regress column 0 on the others; return the constant, slopes and residual SD (ddof 1).
+
+    They are not finite where the other columns are constant or collinear.
+    """
+    days, legs = closes.shape
+    means, products, line = np.zeros(legs), np.empty((legs, legs)), np.empty(legs + 1)
+    for i in range(legs):
+        means[i] = closes[:, i].sum() / days
+        for j in range(i + 1):
+            total = 0.0
+            for day in range(days):
+                total += (closes[day, i] - means[i]) * (closes[day, j] - means[j])
+            products[i, j] = products[j, i] = total
+    for pivot in range(1, legs):  # Gauss and Jordan's elimination, on the normal equations
+        for i in range(1, legs):
+            if i != pivot:
+                ratio = products[i, pivot] / products[pivot, pivot]
+                for j in range(legs):
+                    products[i, j] -= ratio * products[pivot, j]
+    line[0], error = means[0], 0.0
+    for i in range(1, legs):
+        line[i] = products[i, 0] / products[i, i]
+        line[0] -= line[i] * means[i]
+    for day in range(days):
+        residual = closes[day, 0] - means[0]
+        for i in range(1, legs):
+            residual -= line[i] * (closes[day, i] - means[i])
+        error += residual**2
+    line[legs] = np.sqrt(error / (days - 1))
+    return line
 
 
 @kernel
@@ -123,9 +161,10 @@ def _roll(known: np.ndarray, window: int, lines: np.ndarray) -> None:
     for day in range(len(lines)):
         row = len(known) - len(lines) + day
         if row >= window:
-            constant, hedge, sd = least_squares(known[row - window : row])
-            if sd > 1e-8 * known[row, 0]:
-                lines[day, 0], lines[day, 1], lines[day, 2] = constant, hedge, sd
+            line = least_squares(known[row - window : row])
+            if 1e-8 * known[row, 0] < line[-1] < np.inf:
+                for i in range(len(line)):
+                    lines[day, i] = line[i]
 
 
 @kernel
@@ -139,17 +178,22 @@ def _filter(
     lines: np.ndarray,
 ) -> None:
     """Kalman's filter for ``A = constant + hedge * B + noise``; `line` and `p` move with it."""
+    legs = closes.shape[1]
+    design, with_line = np.ones(legs), np.empty(legs)
     for day in range(len(closes)):
-        a, b = closes[day]
-        p[0, 0] += drift[0]
-        p[1, 1] += drift[1]
-        with_constant, with_hedge = p[0, 0] + p[0, 1] * b, p[0, 1] + p[1, 1] * b
-        variance = with_constant + with_hedge * b + noise
-        lines[day, 0], lines[day, 1], lines[day, 2] = line[0], line[1], np.sqrt(variance)
+        error, variance = closes[day, 0], noise
+        for i in range(legs):
+            p[i, i] += drift[i]
+            design[i], lines[day, i] = closes[day, i] if i else 1.0, line[i]
+        for i in range(legs):
+            with_line[i] = 0.0
+            for j in range(legs):
+                with_line[i] += p[i, j] * design[j]
+            variance += with_line[i] * design[i]
+            error -= line[i] * design[i]
+        lines[day, legs] = np.sqrt(variance)
         if traded[day]:
-            surprise = (a - line[0] - line[1] * b) / variance
-            line[0] += with_constant * surprise
-            line[1] += with_hedge * surprise
-            p[0, 0] -= with_constant**2 / variance
-            p[1, 1] -= with_hedge**2 / variance
-            p[0, 1] = p[1, 0] = p[0, 1] - with_constant * with_hedge / variance
+            for i in range(legs):
+                line[i] += with_line[i] * error / variance
+                for j in range(legs):
+                    p[i, j] -= with_line[i] * with_line[j] / variance

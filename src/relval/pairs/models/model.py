@@ -1,34 +1,70 @@
-"""The pairs model: `fit` chooses pairs and hedges, and `step` trades them."""
+"""The pairs models: `fit` chooses pairs and hedges, and `step` trades them."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from relval.data import Prices, forward_filled
 from relval.engine import UserModel
-from relval.errors import SettingsError
-from relval.pairs.models import forecasters
-from relval.pairs.models.hedges import MEMORY, Hedge, SpreadSeries
-from relval.pairs.models.rule import Thresholds
-from relval.pairs.models.trader import EntryFilter, PairTrader, PairView, trade
+from relval.pairs.models.copula import CopulaSignal
+from relval.pairs.models.entry_filter import EntryFilter, fit_forecaster
+from relval.pairs.models.hedges import Hedge, SpreadSeries
+from relval.pairs.models.ou import optimal_levels, spread_terms
+from relval.pairs.models.rule import ExposureLimits, PairPosition, Thresholds
+from relval.pairs.models.trader import PairTrader, PairView, Trading, signals_of, trade
 from relval.pairs.selection.selector import PairSelection, select_pairs
 from relval.pairs.settings import HedgeSettings, RunSettings, SelectionSettings
 from relval.store import storable
 from relval.trading import Decisions, LastBar, PriceLimit, TradingTerms, market_of, recognise_limit
 from relval.walkforward import once_per_fold
 
-_DELAY = 1  # a label starts at the fill, the close after the signal
-
 
 @storable("pairs.standing")
 @dataclass(frozen=True)
 class PairsState:
-    """The pairs, the last bar, and the cutoff of the fit that they came from."""
+    """The pairs, the last bar, the cutoff of their fit, and how many books have been numbered."""
 
     traders: tuple[PairTrader, ...]
     last: LastBar
     cutoff: Any
+    books: int = 0
+
+    def adopting(self, chosen: Self) -> Self:
+        """Take up the pairs of a new fit.
+
+        A trade that is open at a refit runs to its exit under the hedge that it was entered on. If
+        its pair is chosen again, the new hedge takes over once it is flat.
+        """
+        running = [replace(each, retired=True) for each in self.traders if each.busy]
+        new = [replace(each, book=self.books + place) for place, each in enumerate(chosen.traders)]
+        return replace(
+            self, traders=(*running, *new), cutoff=chosen.cutoff, books=self.books + len(new)
+        )
+
+    def after(self, traders: Sequence[PairTrader], now: Prices) -> Self:
+        """Move on to the end of `now`, dropping the retired pairs that are flat."""
+        kept = tuple(each for each in traders if each.busy or not each.retired)
+        return replace(self, traders=kept, last=LastBar.of(now, self.last))
+
+    @classmethod
+    def of(cls, traders: Sequence[PairTrader], past: Prices) -> Self:
+        """Number some flat pairs, which stand at the end of `past`."""
+        numbered = tuple(replace(each, book=place) for place, each in enumerate(traders))
+        return cls(numbered, last_bar(past), past.times[-1], len(numbered))
+
+
+@storable("pairs.seen")
+class SeenPair(NamedTuple):
+    """What the report and the order sheet show of a pair over one step."""
+
+    legs: tuple[int, ...]
+    book: int
+    trade: PairPosition
+    z: np.ndarray
+    hedge: np.ndarray
+    forecast: np.ndarray | None
 
 
 @storable("pairs.fold")
@@ -40,112 +76,107 @@ class PairsFit:
     start: PairsState
     terms: TradingTerms
     limit: PriceLimit
+    exposure: ExposureLimits = field(default_factory=ExposureLimits)
 
     takes_blocks = True
 
     def step(self, state: PairsState | None, now: Prices) -> tuple[Decisions, PairsState]:
-        """Trade through `now`.
-
-        A trade that is open at a refit runs to its exit under the hedge that it was entered on. If
-        its pair is chosen again, the new hedge takes over once it is flat.
-        """
-        state = self._adopt(state)
-        done = trade(state.traders, market_of(now, self.terms, state.last, self.limit))
-        wanted = np.zeros(len(now.assets))
-        for trader in done.traders:
-            wanted[[trader.a, trader.b]] += trader.trade.want_a, trader.trade.want_b
-        decisions = Decisions(
-            days=len(now.times),
-            orders=done.orders,
-            wanted=wanted,
-            limit=self.limit,
-            extra={
-                "pairs": list(map(_seen, done.traders, done.views, done.first_flat, strict=True))
-            },
-        )
-        kept = tuple(each for each in done.traders if each.busy or not each.retired)
-        return decisions, PairsState(kept, LastBar.of(now, state.last), state.cutoff)
-
-    def _adopt(self, state: PairsState | None) -> PairsState:
-        if state is None:
-            return self.start
-        if state.cutoff == self.start.cutoff:
-            return state
-        running = [
-            replace(trader, retired=True, entry_filter=None)
-            for trader in state.traders
-            if trader.busy
+        """Trade through `now`."""
+        state = state or self.start
+        if state.cutoff != self.start.cutoff:
+            state = state.adopting(self.start)
+        market = market_of(now, self.terms, state.last, self.limit)
+        views = [each.view(market) for each in state.traders]
+        done = trade(state.traders, signals_of(views, len(now.times)), market, self.exposure)
+        traders = [
+            replace(view.trader, trade=position)
+            for view, position in zip(views, done.positions, strict=True)
         ]
-        return PairsState((*running, *self.start.traders), state.last, self.start.cutoff)
+        return decisions_of(views, done, now, self.limit), state.after(traders, now)
+
+
+def decisions_of(
+    views: Sequence[PairView], done: Trading, now: Prices, limit: PriceLimit, **extra: Any
+) -> Decisions:
+    """Return a step's output. What it shows of a retired pair ends when that is flat."""
+    wanted, seen = np.zeros(len(now.assets)), []
+    for view, position, flat in zip(views, done.positions, done.first_flat, strict=True):
+        trader, series = view.trader, view.series
+        wanted[list(trader.legs)] += position.wanted
+        bars = slice(flat + 1 if trader.retired else None)
+        forecast = None if trader.retired else view.reading.forecast
+        seen.append(
+            SeenPair(
+                trader.legs, trader.book, position, series.z[bars], series.hedge[bars], forecast
+            )
+        )
+    extra |= {"pairs": seen, "limited": done.limited}
+    return Decisions(
+        days=len(now.times), orders=done.orders, wanted=wanted, limit=limit, extra=extra
+    )
 
 
 @dataclass(frozen=True)
 class PairsModel:
-    """The z-score rule, with entries gated by a `forecaster`: ar1, ridge, or a user's regressor."""
+    """A `rule` that looks at each pair by itself: a built-in one by name, or a user's regressor."""
 
     settings: RunSettings
-    forecaster: str | UserModel | None = None
+    rule: str | UserModel = "zscore"
 
     def fit(self, past: Prices, seed: int) -> PairsFit:
-        """Choose pairs, and fit each one's hedge and forecast."""
+        """Choose pairs, and fit each one's hedge and rule."""
         settings = self.settings
         choice = select_pairs(past, settings.only(SelectionSettings), seed)
-        traders, hedging, levels = [], settings.only(HedgeSettings), Thresholds.of(settings)
-        years = settings.horizon / past.calendar.bars_per_year
-        for pick in choice.picks:
-            series, hedge = _hedge(past, pick.a, pick.b, hedging)
-            entry_filter = (
-                EntryFilter(self._forecaster(series, seed), years) if self.forecaster else None
-            )
-            traders.append(
-                PairTrader(
-                    a=pick.a, b=pick.b, hedge=hedge, levels=levels, entry_filter=entry_filter
-                )
-            )
-        last, limit = _standing(past, settings.price_limit)
-        start = PairsState(tuple(traders), last, past.times[-1])
-        return PairsFit(details=choice, start=start, terms=TradingTerms.of(settings), limit=limit)
-
-    def _forecaster(self, series: SpreadSeries, seed: int) -> forecasters.Forecaster:
-        days, horizon = len(series.hedge), self.settings.horizon
-        if self.forecaster == "ar1":
-            return forecasters.fit_ar1(series, days, horizon, _DELAY)[0]
-        span, split = horizon + _DELAY, days * 3 // 4
-        x, y = forecasters.features(series), forecasters.labels(series, horizon, _DELAY)
-        known, train, validation = (
-            forecasters.origins(*rows, span) for rows in ((0, days), (0, split), (split, days))
+        hedging = settings.only(HedgeSettings)
+        traders = [self._trader(past, pick.legs, hedging, seed) for pick in choice.picks]
+        return PairsFit(
+            details=choice,
+            start=PairsState.of(traders, past),
+            terms=TradingTerms.of(settings),
+            limit=price_limit(past, settings.price_limit),
+            exposure=ExposureLimits.of(settings),
         )
-        if len(train) <= len(forecasters.FEATURES) + 1 or not len(validation):
-            needed = max(4 * (span + 1), 4 * (MEMORY + span + 8) // 3)
-            raise SettingsError(
-                f"Forecasts at --horizon {horizon} need {needed} bars to fit on, and have {days}. "
-                "Raise --window, lower --horizon, or use --models zscore,ar1."
-            )
-        if isinstance(self.forecaster, UserModel):
-            return self.forecaster.regress(x[known], y[known], seed)
-        penalty = forecasters.validated_ridge(x, y, train, validation)[1]
-        return forecasters.fit_ridge(x[known], y[known], (penalty,))[0]
 
-
-def _seen(trader: PairTrader, view: PairView, first_flat: int) -> dict[str, Any]:
-    """What the report and the order sheet show of a pair. A retired one ends when it is flat."""
-    bars = slice(first_flat + 1 if trader.retired else None)
-    return {
-        "a": trader.a,
-        "b": trader.b,
-        "trade": trader.trade,
-        "z": view.series.z[bars],
-        "hedge": view.series.hedge[bars],
-        "forecast": view.forecast,
-    }
+    def _trader(
+        self, past: Prices, legs: tuple[int, ...], hedging: HedgeSettings, seed: int
+    ) -> PairTrader:
+        settings, (series, hedge) = self.settings, fit_hedge(past, legs, hedging)
+        levels, per_year = Thresholds.of(settings), past.calendar.bars_per_year
+        plain = PairTrader(
+            legs=legs, hedge=hedge, levels=levels, trade=PairPosition.flat(len(legs))
+        )
+        match self.rule:
+            case "zscore":
+                return plain
+            case "ou":
+                market = market_of(past.rows(slice(-1, None)), TradingTerms.of(settings))
+                entry, exit = optimal_levels(
+                    *spread_terms(series, market, legs, settings.gross, per_year)
+                )
+                return replace(plain, levels=levels._replace(entry=entry, exit=exit))
+            case "copula":
+                levels = levels._replace(entry=settings.copula_entry, stop=settings.copula_stop)
+                return replace(plain, levels=levels, signal=CopulaSignal.fit(series))
+        forecaster = fit_forecaster(self.rule, series, settings.horizon, seed)
+        return replace(plain, signal=EntryFilter(forecaster, settings.horizon / per_year))
 
 
 @once_per_fold
-def _hedge(past: Prices, a: int, b: int, hedging: HedgeSettings) -> tuple[SpreadSeries, Hedge]:
-    closes = np.ascontiguousarray(forward_filled(past.closes[:, [a, b]]))
+def fit_hedge(
+    past: Prices, legs: tuple[int, ...], hedging: HedgeSettings
+) -> tuple[SpreadSeries, Hedge]:
+    """Return a pair's spread over the past, and its hedge at the end of it."""
+    closes = forward_filled(past.closes.take(legs, axis=1))
     return Hedge.start(closes, hedging).follow(closes)
 
 
 @once_per_fold
-def _standing(past: Prices, price_limit: float | None) -> tuple[LastBar, PriceLimit]:
-    return LastBar.of(past), recognise_limit(past, price_limit)
+def last_bar(past: Prices) -> LastBar:
+    """Return the last bar of a fold's past."""
+    return LastBar.of(past)
+
+
+@once_per_fold
+def price_limit(past: Prices, given: float | None) -> PriceLimit:
+    """Return the price limit that is `given`, or that a fold's past shows."""
+    return recognise_limit(past, given)

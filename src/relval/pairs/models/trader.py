@@ -1,16 +1,15 @@
-"""Pairs being watched or traded: each one's hedge, its forecast, and where its trade stands."""
+"""Pairs being watched or traded: each one's hedge, its signal, and where its trade stands."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from relval.pairs.models.forecasters import Forecaster, features
-from relval.pairs.models.hedges import MEMORY, Hedge, SpreadSeries
+from relval.pairs.models.hedges import Hedge, SpreadSeries
 from relval.pairs.models.rule import (
-    NONE,
+    ExposureLimits,
     PairBook,
     PairPosition,
     PairSignals,
@@ -23,136 +22,135 @@ from relval.trading.execution.kernel import Positions
 from relval.trading.execution.market import FRESH
 
 
-@storable("pairs.entry_filter")
-@dataclass(frozen=True)
-class EntryFilter:
-    """Allows an entry only where the forecast, from the fill on, exceeds the round trip's cost.
+class Reading(NamedTuple):
+    """A model's score and size on each bar, as in `PairSignals`, and any forecast of the spread."""
 
-    `years` is the forecast's horizon, over which borrow is paid.
-    """
+    score: np.ndarray
+    size: np.ndarray
+    forecast: np.ndarray | None = None
 
-    forecaster: Forecaster
-    years: float
 
-    def allows(
-        self,
-        series: SpreadSeries,
-        forecast: np.ndarray,
-        market: Market,
-        legs: list[int],
-        gross: float,
-    ) -> np.ndarray:
-        """Compare, for each share of A: both legs in and out at the pair's size, and borrow."""
-        side = -np.sign(series.z)
-        values = series.closes[MEMORY:] * np.column_stack([side, -side * series.hedge])
-        sizes = np.abs(values)
-        with np.errstate(invalid="ignore"):  # on the mean there is no side
-            traded = gross * sizes / sizes.sum(axis=1, keepdims=True)
-        trading = market.cost_rate(legs) + market.by_bar(market.impact, legs) * np.sqrt(traded)
-        borrowing = market.by_bar(market.borrow, legs) * self.years * np.maximum(-values, 0)
-        return side * forecast > (2 * trading * sizes + borrowing).sum(axis=1)
+class Signal(Protocol):
+    """What a model makes of one pair's spread, where that is more than its z-score."""
+
+    def read(
+        self, series: SpreadSeries, market: Market, trader: PairTrader
+    ) -> tuple[Reading, Self]:
+        """Return the reading over the market's bars, and the signal as it stands after them."""
 
 
 class PairView(NamedTuple):
-    """A pair over some bars, and its hedge after them. `forecast` is None without a filter."""
+    """A pair over some bars, and its `trader` with the hedge and the signal that follow them."""
 
     series: SpreadSeries
-    forecast: np.ndarray | None
-    may_enter: np.ndarray
-    hedge: Hedge
+    reading: Reading
+    trader: PairTrader
 
 
-@storable("pairs.watch", renamed={"gate": "entry_filter"})
+@storable("pairs.trader")
 @dataclass(frozen=True, kw_only=True)
 class PairTrader:
-    """A pair, by the places of its assets. A `retired` one only sees its trade out."""
+    """A pair or a basket, by the places of its assets.
 
-    a: int
-    b: int
+    Attributes
+    ----------
+    paper : its trade in a second book that holds no money, if the model keeps one.
+    book : its number in the ledger.
+    retired : whether it only sees its trade out.
+    """
+
+    legs: tuple[int, ...]
     hedge: Hedge
     levels: Thresholds
-    entry_filter: EntryFilter | None = None
-    trade: PairPosition = field(default_factory=PairPosition)
+    trade: PairPosition
+    signal: Signal | None = None
+    paper: PairPosition | None = None
+    book: int = 0
     retired: bool = False
 
     @property
     def busy(self) -> bool:
-        """Whether it holds shares or has an order out."""
-        return bool(self.trade.held_a or self.trade.held_b) or self.trade.order != NONE
+        """Whether it holds shares or has an order out, in either book."""
+        return self.trade.busy or (self.paper is not None and self.paper.busy)
 
     def view(self, market: Market) -> PairView:
         """Follow the spread over the market's bars."""
-        legs = [self.a, self.b]
-        traded = (market.status[1:, legs] & FRESH).all(axis=1)
-        series, hedge = self.hedge.follow(np.ascontiguousarray(market.marks[1:, legs]), traded)
-        if self.retired or not self.entry_filter:
-            return PairView(series, None, np.full(len(traded), not self.retired), hedge)
-        forecast = self.entry_filter.forecaster.predict(features(series))
-        return PairView(
-            series,
-            forecast,
-            self.entry_filter.allows(series, forecast, market, legs, self.levels.gross),
-            hedge,
-        )
+        traded = (market.status[1:, self.legs] & FRESH).all(axis=1)
+        series, hedge = self.hedge.follow(market.marks[1:].take(self.legs, axis=1), traded)
+        if self.signal is None:
+            reading, signal = Reading(series.z, np.ones(len(traded))), None
+        else:
+            reading, signal = self.signal.read(series, market, self)
+        return PairView(series, reading, replace(self, hedge=hedge, signal=signal))
 
 
 class Trading(NamedTuple):
-    """The orders over some bars, and each pair's view, first flat bar and state after them."""
+    """What a book did over some bars. All but `orders` are as in `PairBook`."""
 
     orders: Orders
-    views: list[PairView]
+    positions: list[PairPosition]
     first_flat: np.ndarray
-    traders: list[PairTrader]
+    gains: np.ndarray
+    limited: np.ndarray
 
 
-def trade(traders: Sequence[PairTrader], market: Market, last: int = -1) -> Trading:
+def trade(
+    traders: Sequence[PairTrader],
+    signals: PairSignals,
+    market: Market,
+    limits: ExposureLimits = ExposureLimits(),  # noqa: B008  it is immutable
+    last: int = -1,
+) -> Trading:
     """Trade the pairs through the market's bars, in one account, closing all by any `last` bar."""
-    views, book = [each.view(market) for each in traders], open_book(traders, market)
-    trade_pairs(market, signals_of(views, len(book.reasons)), book, last)
+    book, width = open_book(traders, market, limits), signals.weights.shape[2]
+    trade_pairs(market, signals, book, last)
     positions, (bars, legs) = book.positions, np.nonzero(~np.isnan(book.wanted))
-    pairs = positions.asset.reshape(-1, 2) @ [market.marks.shape[1], 1]
     orders = Orders(
         bars,
-        pairs[legs // 2],
+        np.array([each.book for each in traders], np.int64)[legs // width],
         positions.asset[legs],
         book.wanted[bars, legs],
-        book.reasons[bars, legs // 2],
+        book.reasons[bars, legs // width],
     )
-    shares = np.hstack([positions.shares.reshape(-1, 2), positions.wanted.reshape(-1, 2)]).tolist()
-    after = [
-        replace(each, hedge=view.hedge, trade=PairPosition(*own, *standing))
-        for each, view, own, standing in zip(
-            traders, views, shares, book.standing.tolist(), strict=True
-        )
-    ]
-    return Trading(orders, views, book.first_flat, after)
+    held, wanted = (
+        map(tuple, each.reshape(-1, width).tolist())
+        for each in (positions.shares, positions.wanted)
+    )
+    after = list(map(PairPosition, held, wanted, *book.standing.T.tolist(), strict=True))
+    return Trading(orders, after, book.first_flat, book.gains, book.limited)
 
 
 def signals_of(views: Sequence[PairView], bars: int) -> PairSignals:
-    """Stack the pairs' signals for the kernel."""
-    z = np.array([view.series.z for view in views], float).reshape(-1, bars)
-    hedge = np.array([view.series.hedge for view in views], float).reshape(-1, bars)
-    return PairSignals(
-        z, hedge, np.array([view.may_enter for view in views], bool).reshape(-1, bars)
-    )
+    """Stack the pairs' signals for the kernel. A retired pair may not enter."""
+    if not views:
+        return PairSignals(np.empty((0, bars)), np.empty((0, bars)), np.empty((0, bars, 2)))
+    size = np.array([view.reading.size for view in views], float)
+    size[[view.trader.retired for view in views]] = 0.0
+    score = np.array([view.reading.score for view in views])
+    return PairSignals(score, size, np.array([view.series.weights for view in views]))
 
 
-def open_book(traders: Sequence[PairTrader], market: Market) -> PairBook:
+def open_book(traders: Sequence[PairTrader], market: Market, limits: ExposureLimits) -> PairBook:
     """Lay the pairs out for the kernel. Their size is fixed, so equity plays no part."""
-    pairs, (rows, assets) = [(each.a, each.b) for each in traders], market.marks.shape
-    count, trades = len(pairs), np.array([each.trade for each in traders], float).reshape(-1, 7)
-    positions = Positions.of(np.ravel(pairs), np.arange(count).repeat(2), assets, math.inf)
-    positions.shares[:], positions.wanted[:] = trades[:, :2].ravel(), trades[:, 2:4].ravel()
+    (rows, assets), count = market.marks.shape, len(traders)
+    legs = [(asset, place) for place, each in enumerate(traders) for asset in each.legs]
+    asset_of, pair_of = np.reshape(legs, (-1, 2)).T
+    positions = Positions.of(asset_of, pair_of, assets, math.inf)
+    positions.shares[:] = [shares for each in traders for shares in each.trade.held]
+    positions.wanted[:] = [shares for each in traders for shares in each.trade.wanted]
     latest: dict[frozenset[int], int] = {}
     after = np.empty(count, np.int64)
-    for place, pair in enumerate(map(frozenset, pairs)):
-        after[place], latest[pair] = latest.get(pair, -1), place
+    for place, same in enumerate(frozenset(each.legs) for each in traders):
+        after[place], latest[same] = latest.get(same, -1), place
     return PairBook(
         positions,
-        levels=np.array([each.levels for each in traders], float).reshape(-1, 5),
-        standing=trades[:, 4:].astype(np.int64, order="C"),
+        ExposureLimits(*map(float, limits)),
+        levels=np.array([each.levels for each in traders], float).reshape(-1, 7),
+        standing=np.array([each.trade[2:] for each in traders], np.int64).reshape(-1, 3),
         after=after,
         reasons=np.empty((rows - 1, count), np.int8),
-        wanted=np.empty((rows - 1, 2 * count)),
+        wanted=np.empty((rows - 1, len(legs))),
         first_flat=np.empty(count, np.int64),
+        gains=np.empty(rows - 1),
+        limited=np.zeros(2, np.int64),
     )

@@ -1,18 +1,17 @@
-"""Choosing one fold's pairs, from its past alone."""
+"""Choosing one fold's pairs or baskets, from its past alone."""
 
+import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from relval.data import Prices
-from relval.pairs.selection.clusters import cluster_labels, correlations, standardised
-from relval.pairs.selection.cointegration import (
-    CointegrationTests,
-    centred_series,
-    engle_granger,
-    p_values,
-    q_values,
+from relval.pairs.selection.ranking import (
+    Candidates,
+    basket_candidates,
+    false_discovery,
+    pair_candidates,
 )
 from relval.pairs.selection.window import FormationWindow
 from relval.pairs.settings import SelectionSettings
@@ -22,14 +21,13 @@ from relval.walkforward import once_per_fold
 LEVEL = 0.05
 
 
-@storable("pairs.pick")
+@storable("pairs.selected")
 @dataclass(frozen=True)
 class SelectedPair:
-    """A chosen pair, by the places of its assets, and why it was chosen."""
+    """A chosen pair or basket: the places of its assets, their shares, and why it was chosen."""
 
-    a: int
-    b: int
-    hedge: float
+    legs: tuple[int, ...]
+    weights: tuple[float, ...]
     correlation: float
     p_value: float
     q_value: float
@@ -43,99 +41,96 @@ class PairSelection:
 
     Attributes
     ----------
-    candidates : the pairs tested: those in one group that are correlated enough.
+    reserves : the next best, which only ``learned`` watches.
+    candidates : how many were tested.
     discoveries : how many of them have q under 0.05.
     by_chance : the same count with each day's returns given a random sign, which keeps correlation
         and changing volatility, and removes any reversion.
     left_out : assets and pairs, by reason.
+    neighbours : how many each asset was tried with, if the search for baskets was pruned.
     """
 
     picks: tuple[SelectedPair, ...] = ()
+    reserves: tuple[SelectedPair, ...] = ()
     universe: int = 0
     candidates: int = 0
     discoveries: int = 0
     by_chance: int = 0
     left_out: dict[str, int] = field(default_factory=dict)
+    neighbours: int | None = None
 
 
 @once_per_fold
 def select_pairs(past: Prices, settings: SelectionSettings, seed: int) -> PairSelection:
-    """Group the universe, test the candidates, and keep the best that pass every filter."""
-    panel = FormationWindow.tradable(past, settings.min_traded).by_volatility()
+    """Test the candidates, keep the best that pass every filter, and count chance discoveries."""
+    panel, found = _tested(past, settings)
     left_out = Counter({f"assets {why}": len(out) for why, out in panel.left_out.items()})
-    if len(panel.columns) < 2:
+    if found is None:
         return PairSelection(universe=len(panel.columns), left_out=dict(left_out))
-    returns = panel.returns
-    scaled = standardised(returns)
-    correlation = correlations(scaled)
-    if "sector" in past.tags:
-        group = panel.sectors(past)
-    else:
-        group = cluster_labels(scaled, correlation, settings)
-    a, b = np.nonzero(
-        np.triu((group[:, None] == group) & (correlation > settings.min_correlation), 1)
-    )
-
-    series = centred_series(panel.closes)
-    tests = engle_granger(series, a, b)
-    p_value, q_value = _significance(tests)
-    eligible = (tests.hedge > 0) & ~np.isnan(p_value) & ~(tests.half_life < settings.min_half_life)
-    left_out["degenerate pairs"] = int(np.isnan(p_value).sum())
-    if settings.select == "cointegration":
-        eligible &= (p_value < settings.max_p) & (q_value <= settings.max_q)
-        eligible &= tests.half_life <= settings.max_half_life
-        cost = tests.statistic
-    else:
-        cost = -correlation[a, b] if settings.select == "correlation" else _distances(panel)[a, b]
-
-    picks: list[SelectedPair] = []
-    uses = np.zeros(len(series), int)
-    for pair in np.flatnonzero(eligible)[np.argsort(cost[eligible], kind="stable")]:
-        i, j = a[pair], b[pair]
-        if len(picks) == settings.max_pairs:
-            break
-        if max(uses[i], uses[j]) >= settings.max_per_stock:
-            continue
-        if _near_duplicates(returns[:, i], returns[:, j]):
-            left_out["near-duplicate pairs"] += 1
-        elif not _stable(series[i] - tests.hedge[pair] * series[j]):
-            left_out["unstable pairs"] += 1
-        else:
-            uses[[i, j]] += 1
-            figures = (
-                tests.hedge[pair],
-                correlation[i, j],
-                p_value[pair],
-                q_value[pair],
-                tests.half_life[pair],
-            )
-            picks.append(
-                SelectedPair(int(panel.columns[i]), int(panel.columns[j]), *map(float, figures))
-            )
-
-    _, flipped_q = _significance(engle_granger(centred_series(panel.sign_flipped(seed)), a, b))
+    left_out["degenerate pairs"] = int(np.isnan(found.p_value).sum())
+    picks = _best(panel, found, settings, [1], left_out)
+    flipped = found.retest(panel.sign_flipped(seed))
     return PairSelection(
-        picks=tuple(picks),
-        universe=len(series),
-        candidates=len(a),
-        discoveries=int((q_value < LEVEL).sum()),
-        by_chance=int((flipped_q < LEVEL).sum()),
+        picks=picks,
+        universe=len(panel.columns),
+        candidates=len(found.sets),
+        discoveries=int((false_discovery(found.p_value) < LEVEL).sum()),
+        by_chance=int((false_discovery(flipped) < LEVEL).sum()),
         left_out=dict(+left_out),
+        neighbours=found.neighbours,
     )
 
 
-def _significance(tests: CointegrationTests) -> tuple[np.ndarray, np.ndarray]:
-    p_value, q_value = p_values(tests.statistic), np.full(len(tests.statistic), np.nan)
-    order = np.argsort(p_value)[: np.count_nonzero(~np.isnan(p_value))]
-    q_value[order] = q_values(p_value[order])
-    return p_value, q_value
+@once_per_fold
+def watchlist(past: Prices, settings: SelectionSettings, times: int) -> tuple[SelectedPair, ...]:
+    """Return the picks of `select_pairs`, and then those that caps so many `times` as high add."""
+    panel, found = _tested(past, settings)
+    return () if found is None else _best(panel, found, settings, [1, times], Counter())
 
 
-def _distances(panel: FormationWindow) -> np.ndarray:
-    """The sums of squared differences between prices rebased to 1."""
-    rebased = panel.closes / panel.closes[0]
-    products = rebased.T @ rebased
-    return products.diagonal()[:, None] + products.diagonal() - 2 * products
+@once_per_fold
+def _tested(past: Prices, settings: SelectionSettings) -> tuple[FormationWindow, Candidates | None]:
+    panel = FormationWindow.tradable(past, settings.min_traded).by_volatility()
+    if len(panel.columns) < settings.legs:
+        return panel, None
+    test = pair_candidates if settings.legs == 2 else basket_candidates
+    return panel, test(past, panel, settings)
+
+
+def _best(
+    panel: FormationWindow,
+    found: Candidates,
+    settings: SelectionSettings,
+    multiples: list[int],
+    left_out: Counter[str],
+) -> tuple[SelectedPair, ...]:
+    """Go down the ranking once for each multiple of the caps, and count what is `left_out`."""
+    q_value, half_life = false_discovery(found.p_value), found.half_life
+    eligible = found.is_hedged & ~np.isnan(q_value) & ~(half_life < settings.min_half_life)
+    if settings.select == "cointegration":
+        eligible &= (found.p_value < settings.max_p) & (q_value <= settings.max_q)
+        eligible &= half_life <= settings.max_half_life
+    ranking = np.flatnonzero(eligible)[np.argsort(found.cost[eligible], kind="stable")].tolist()
+    picks: list[SelectedPair] = []
+    judged, uses, returns = set(), np.zeros(len(panel.columns), int), panel.returns.T
+    for multiple in multiples:
+        for row in ranking:
+            legs, weights = found.sets[row], found.weights[row]
+            if len(picks) == multiple * settings.max_pairs:
+                break
+            if row in judged or uses[legs].max() >= multiple * settings.max_per_stock:
+                continue
+            judged.add(row)
+            if not _stable(panel.closes[:, legs] @ weights):
+                left_out["unstable pairs"] += 1
+            elif any(itertools.starmap(_near_duplicates, itertools.combinations(returns[legs], 2))):
+                left_out["near-duplicate pairs"] += 1
+            else:
+                uses[legs] += 1
+                vectors = tuple(panel.columns[legs].tolist()), tuple(weights.tolist())
+                figures = (found.correlation, found.p_value, q_value, half_life)
+                picks.append(SelectedPair(*vectors, *(float(each[row]) for each in figures)))
+    return tuple(picks)
 
 
 def _near_duplicates(a: np.ndarray, b: np.ndarray) -> bool:

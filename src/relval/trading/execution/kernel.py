@@ -104,9 +104,15 @@ def execute_bar(market: Market, row: int, positions: Positions) -> int:
         _screen(market, row, positions, count)
         _ration(market, row, positions, count)
     _fill(market, row, positions, count)
-    costs = totals[BORROW] + totals[FINANCING] + totals[FEES] + totals[SPREAD] + totals[IMPACT]
-    positions.equity[0] += totals[GAIN] + totals[LATE_GAIN] - costs
+    positions.equity[0] += net_gain(totals)
     return count
+
+
+@inline_kernel
+def net_gain(money: np.ndarray) -> float:
+    """Return the gains in a row of money, less its costs."""
+    costs = money[BORROW] + money[FINANCING] + money[FEES] + money[SPREAD] + money[IMPACT]
+    return money[GAIN] + money[LATE_GAIN] - costs
 
 
 @inline_kernel
