@@ -16,12 +16,14 @@ nav:
       - files.md
       - runs.md
       - market.md
+      - combine.md
       - leaks.md
       - own-models.md
   - Pairs:
       - pairs.md
   - Stat-arb:
       - statarb.md
+      - statarb-signals.md
       - statarb-results.md
   - Options:
       - options.md

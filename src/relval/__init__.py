@@ -6,6 +6,7 @@ Each study is a subpackage whose functions are its commands: `pairs`, `statarb`,
 
 lazy from relval import auction, options, pairs, statarb
 lazy from relval.api.auditing import audit
+lazy from relval.api.combination import combine
 lazy from relval.api.demonstration import demo
 lazy from relval.api.inspection import inspect
 lazy from relval.api.run_folders import load, runs, trials
@@ -28,6 +29,7 @@ __all__ = [
     "__version__",
     "auction",
     "audit",
+    "combine",
     "demo",
     "find_leaks",
     "inspect",

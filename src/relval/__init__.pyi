@@ -11,6 +11,7 @@ from relval import options as options
 from relval import pairs as pairs
 from relval import statarb as statarb
 from relval.api.auditing import audit as audit
+from relval.api.combination import combine as combine
 from relval.api.demonstration import demo as demo
 from relval.api.inspection import Inspection
 from relval.api.run_folders import runs as runs
@@ -48,6 +49,8 @@ class SavedRun(_SavedRun):
         universe: str | Path | Sized | None = None,
         spread_bps: str | Path | Sized | None = None,
         borrow_rate: str | Path | Sized | None = None,
+        signals: str | Path | Sized | None = None,
+        min_order: float = 0.0,
         account: str | None = None,
         accept: str | int | date | Sequence[object] | Mapping[str, object] = (),
         capital: float | None = None,
@@ -84,6 +87,8 @@ class SavedRun(_SavedRun):
         universe : A file of the members, in place of the run's.
         spread_bps : A file of spreads by asset, in place of the run's.
         borrow_rate : A file of borrow rates by asset, in place of the run's.
+        signals : A file of your signals up to the newest date, in place of the run's.
+        min_order : Leave out the orders that are worth less than this.
         account : Which account of the holdings to use. By default they all add up.
         accept : Dates whose data is right although it looks doubtful, as 2024-03-11,2024-03-12.
         capital : The capital to size for; the run's by default.
@@ -189,7 +194,7 @@ def load(
     folder : what a command wrote with ``out``.
     models : your own models again, as the run was given them. Ordinary scikit-learn and LightGBM
         models are saved whole, and need no passing.
-    features : your own feature file again.
+    features : your own feature file again; for stat-arb, as ``FILE.py:NAME``.
 
     Examples
     --------

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from relval.statarb import filters, measures
 from relval.statarb.commands.paper_protocol import block_scale
-from relval.statarb.rules import forecaster, ou
+from relval.statarb.rules import examples, forecaster, ou
 from relval.statarb.twins import linear
 
 
@@ -133,26 +133,53 @@ def test_the_classic_rule_regresses_on_eigenportfolios_and_keeps_its_thresholds(
 
 def test_a_label_starts_after_the_fill_and_waits_for_its_last_day():
     x = correlated(11, 30, 2)
-    labels, weights = forecaster.forward_labels(x, 1.0), 0.5 ** np.arange(7)
+    labels, weights = examples.forward_labels(x, 1.0), 0.5 ** np.arange(7)
     assert_allclose(labels[5], np.average(x[7:14], axis=0, weights=weights))
     assert np.isfinite(labels[:22]).all() and np.isnan(labels[22:]).all()
 
 
-def test_the_pooled_regression_finds_coefficients_and_shared_risk_and_shrinks_noise():
-    def fit(days, stocks, truth, wobble):
-        rng = np.random.default_rng(0)
-        x = rng.normal(size=(days, 2, stocks))
-        payoffs = truth + wobble * rng.normal(size=(days, 2))
-        y = np.einsum("df,dfs->ds", payoffs, x) + rng.normal(size=(days, stocks))
-        products = np.einsum("dfs,ds->df", x, y)
-        sums = np.full(days, stocks), x @ x.transpose(0, 2, 1), products, products
-        return forecaster.pooled_regression(*sums), products.sum(0) / (days * stocks)
+def test_a_fading_label_counts_unknown_days_as_zero():
+    x = correlated(11, 30, 2)
+    labels = examples.fading_labels(x, np.array([0.0, 0.8]))
+    assert_allclose(labels[:-2, 0], x[2:], rtol=1e-6)
+    assert_allclose(labels[5, 1], 0.2 * 0.8 ** np.arange(23) @ x[7:], rtol=1e-6)
+    assert not labels[-2:].any()
 
-    (coefficients, risks, _), _ = fit(1500, 400, np.array([-0.03, 0.02]), np.array([0, 0.1]))
-    assert_allclose(coefficients, [-0.03, 0.02], atol=0.01)  # three standard errors
-    assert_allclose(risks @ risks.T, [[0, 0], [0, 0.01]], atol=0.001)
-    (coefficients, _, _), least_squares = fit(100, 10, np.zeros(2), np.zeros(2))
-    assert np.abs(coefficients).sum() < np.abs(least_squares).sum() / 4
+
+def moments(days, stocks, truth, wobble=0.0, names=("residual_2", "mine"), copy=False):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(days, len(truth), stocks))
+    if copy:
+        x[:, -1] = x[:, -2]
+    payoffs = np.array(truth) + np.array(wobble) * rng.normal(size=(days, len(truth)))
+    y = np.einsum("df,dfs->ds", payoffs, x) + rng.normal(size=(days, stocks))
+    usable, left = np.ones((days, stocks), bool), np.arange(days, 0, -1)
+    batch = examples.TrainingBatch(names, left, x, usable, y[:, None], {})
+    return forecaster.Moments.of([batch], [])[0], x, y
+
+
+def test_least_squares_is_scikit_learns_with_old_days_fading():
+    found, x, y = moments(50, 8, [0.1, -0.2])
+    weights = np.repeat(0.5 ** (np.arange(50, 0, -1) / 1000), 8)
+    theirs = Ridge(1e-3 * weights.sum(), fit_intercept=False)
+    theirs.fit(x.mT.reshape(-1, 2), y.ravel(), weights)
+    assert_allclose(forecaster.least_squares(found).coefficients[:, 0], theirs.coef_)
+
+
+def test_the_pooled_regression_finds_coefficients_and_shared_risk_and_shrinks_noise():
+    fit = forecaster.shrunk(moments(1500, 400, [-0.03, 0.02], [0, 0.1])[0])
+    assert_allclose(fit.coefficients[:, 0], [-0.03, 0.02], atol=0.01)  # three standard errors
+    assert_allclose(fit.risks @ fit.risks.T, [[0, 0], [0, 0.01]], atol=0.001)
+    noise = moments(100, 10, np.zeros(30), names=tuple(f"residual_{n}" for n in range(30)))[0]
+    shrunk, plain = forecaster.shrunk(noise), forecaster.least_squares(noise)
+    assert np.abs(shrunk.coefficients).sum() < np.abs(plain.coefficients).sum() / 3
+
+
+def test_a_signal_is_left_out_unless_it_stands_clear_of_chance_and_copies_hide_nothing():
+    names = ("residual_2", "noise", "good", "copy")
+    fit = forecaster.shrunk(moments(500, 50, [0, 0, 0.05, 0], names=names, copy=True)[0], names[1:])
+    assert fit.names == ("residual_2", "good", "copy")
+    assert fit.coefficients[1:, 0].sum() == pytest.approx(0.05, abs=0.015)
 
 
 def test_pearson_is_scipys_and_skips_blanks():

@@ -211,9 +211,8 @@ def test_targets_limit_what_is_traded():
 
 
 def test_tuning_chooses_inside_each_fold():
-    result = statarb.run(
-        PRICES, models="ridge/learned", tune="patience=1000,0.1", fee_bps=1, **SMALL
-    )
+    prices = stocks.prices(days=450, assets=30)  # enough for a quarter to show the edge
+    result = statarb.run(prices, models="ridge/learned", tune="patience=1000,0.1", **SMALL)
     assert result.summary()["tuned"]["ridge/learned"][-1] == "patience=0.1"
 
 

@@ -15,7 +15,9 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("name", ["leaks", "runs", "pairs", "options", "options-models"])
+@pytest.mark.parametrize(
+    "name", ["leaks", "runs", "pairs", "options", "options-models", "statarb-signals"]
+)
 def test_the_python_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = blocks(ROOT / "docs" / f"{name}.md", "python")
@@ -61,6 +63,12 @@ def test_the_markets_commands(cli):
     [commands] = blocks(ROOT / "docs" / "market.md", "sh")
     simulated, traded = (cli(*shlex.split(line)[1:]) for line in commands.splitlines())
     assert simulated.status == 0 and "at a capital of 5,000,000" in " ".join(traded.out.split())
+
+
+def test_combining_runs(cli):
+    [commands] = blocks(ROOT / "docs" / "combine.md", "sh")
+    outcomes = [cli(*shlex.split(line)[1:]) for line in commands.splitlines()]
+    assert not any(each.status for each in outcomes) and "blend beats cash" in outcomes[-1].out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,15 +1,13 @@
 """``relval audit``: the leak finder, on a function in a file or on a finished run."""
 
-import ast
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-lazy import pandas
-
 from relval.api.run_folders import load
 from relval.data import Source, read_table
 from relval.engine import audit_run, load_object, user_code_errors
+from relval.engine.user_code import as_pandas, takes_polars
 from relval.errors import SettingsError
 from relval.leaks import LeakReport, find_leaks
 
@@ -49,23 +47,11 @@ def audit(
         raise SettingsError(f"Give the table and its time: audit {subject} DATA --time COLUMN.")
     name, function, _ = load_object(str(subject))
     table: Any = read_table(data, time)
-    imported = _imports(Path(str(subject).rpartition(":")[0]))
-    only_polars = "polars" in imported and "pandas" not in imported
-    if frame == "pandas" or not (frame or only_polars):
-        table = pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in table})
+    if frame == "pandas" or not (frame or takes_polars(str(subject))):
+        table = as_pandas(table)
 
     def blamed(rows: Any) -> Any:
         with user_code_errors(name):
             return function(rows)
 
     return find_leaks(blamed, table, time=time, cuts=cuts)
-
-
-def _imports(path: Path) -> set[str]:
-    names = set()
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            names |= {alias.name.partition(".")[0] for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            names.add((node.module or "").partition(".")[0])
-    return names

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
@@ -30,7 +31,7 @@ def load(
     folder : what a command wrote with ``out``.
     models : your own models again, as the run was given them. Ordinary scikit-learn and LightGBM
         models are saved whole, and need no passing.
-    features : your own feature file again.
+    features : your own feature file again; for stat-arb, as ``FILE.py:NAME``.
 
     Examples
     --------
@@ -40,9 +41,11 @@ def load(
     ...     load(f"{folder}/pairs").headline
     'zscore'
     """
-    return open_run(
-        study_named(read_summary(Path(folder))["study"]), folder, models, features=features
-    )
+    summary = read_summary(Path(folder))
+    if summary["command"] == "combine":  # it belongs to no study, and holds no model
+        study: Any = None
+        return SavedRun(Path(folder), summary, study, SimpleNamespace(**summary["settings"]), None)
+    return open_run(study_named(summary["study"]), folder, models, features=features)
 
 
 def runs(folder: str | Path = "runs") -> pl.DataFrame:

@@ -27,7 +27,7 @@ app = App(
 for _name, _help in STUDIES.items():
     app.command(f"relval.cli.{_name}:app", name=_name, help=_help)
 app.command("relval.cli.simulate:app", name="simulate", help="Make data whose truth is known.")
-for _name in ("demo", "inspect", "predict", "audit", "runs"):
+for _name in ("demo", "inspect", "predict", "audit", "runs", "combine"):
     app.command(getattr(tools, _name))
 app.meta.suppress_keyboard_interrupt = False
 

@@ -19,11 +19,14 @@ MAIN, DATA, COSTS, MODEL, MACHINE = (
     for place, name in enumerate(("Main", "Data", "Costs", "Model", "Machine"), 1)
 )
 _GROUPS = {
-    MAIN: "out start end models model capital pair holdings accept days assets no_edge ohlcv json",
+    MAIN: """
+        out start end models model capital pair holdings min_order accept days assets no_edge ohlcv
+        json
+    """,
     DATA: """
         layout column encoding date_order decimal sheet timezone file_option spot rate rate_unit
         date expiry underlying min_days exercise sectors shortable benchmark weights revealed
-        history account universe bar bars_per_year min_traded
+        history account signals signal_life universe bar bars_per_year min_traded
     """,
     COSTS: """
         fee_bps spread_bps impact participation borrow_rate financing_rate day_count fill

@@ -1,11 +1,14 @@
 """``relval statarb``."""
 
-from cyclopts import App
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
 
 from relval import statarb
 from relval.cli.flags import Json, Prices, with_flags, with_folder
 from relval.cli.output import show_result
-from relval.statarb.settings import ReplicateSettings, RunSettings
+from relval.statarb.settings import ReplicateSettings, RunSettings, SignalSettings
 
 app = App(name="statarb", help="Stat-arb: a stock against a twin built from the whole market.")
 
@@ -20,6 +23,27 @@ def run(prices: Prices, /, *, settings: RunSettings, json: Json = False) -> None
     Example: `relval statarb run prices.csv --out runs/first --long-only`
     """
     show_result(lambda: statarb.run(prices, with_folder(settings, "statarb")), json=json)
+
+
+@app.command
+@with_flags
+def signals(
+    prices: Prices,
+    table: Annotated[
+        Path | None, Parameter(help="Your signals: date, asset and a column for each.")
+    ] = None,
+    /,
+    *,
+    settings: SignalSettings,
+    json: Json = False,
+) -> None:
+    """Measure what each of your signals foretells, and what it adds after costs.
+
+    Example: `relval statarb signals bars.parquet signals.csv --out runs/signals`
+    """
+    show_result(
+        lambda: statarb.signals(prices, table, settings=with_folder(settings, "signals")), json=json
+    )
 
 
 @app.command

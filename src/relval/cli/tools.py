@@ -7,8 +7,8 @@ from cyclopts import Parameter
 
 import relval
 from relval.cli.flags import MAIN, MODEL, Json, TableOutput, with_flags
-from relval.cli.output import print_json, print_view, say, show_values, working
-from relval.settings import PredictSettings, QuoteOptions
+from relval.cli.output import print_json, print_view, say, show_result, show_values, working
+from relval.settings import CombineSettings, PredictSettings, QuoteOptions
 lazy from relval.report import ReportTable
 lazy from relval.store import table_output
 
@@ -17,7 +17,7 @@ _RUNS = Path("runs")
 Models = Annotated[
     tuple[str, ...], Parameter(help="Your own models again, as FILE.py:NAME.", group=MODEL)
 ]
-Features = Annotated[Path | None, Parameter(help="Your own feature file again.", group=MODEL)]
+Features = Annotated[Path | None, Parameter(help="Your own --features again.", group=MODEL)]
 
 
 def demo(
@@ -161,3 +161,16 @@ def runs(
         )
     if (record := relval.trials()).height:
         print_view(ReportTable("Trials on record, by market", "", record), most=10)
+
+
+@with_flags
+def combine(
+    *runs: Annotated[Path, Parameter(help="Two or more finished trading runs.", required=True)],
+    settings: CombineSettings,
+    json: Json = False,
+) -> None:
+    """Correlate runs, and blend them with weights that use only the past.
+
+    Example: `relval combine runs/pairs runs/statarb --out runs/both`
+    """
+    show_result(lambda: relval.combine(*runs, **vars(settings)), json=json)

@@ -258,8 +258,9 @@ def open_run(
     code = {name: value for name, value in code.items() if value}
     files = hashes.keys() - summary["models"].keys()
     for name in files - code.keys():
+        spec = "".join(("FILE.py", *hashes[name].partition(":")[1:]))
         raise ModelError(
-            f"The run used your {name}, and a run never holds code. Add {flag(name)} FILE.py."
+            f"The run used your {name}, and a run never holds code. Add {flag(name)} {spec}."
         )
     recorded = {**study.settings.earlier_values, **summary["settings"]}
     recorded = {name: value for name, value in recorded.items() if name not in files}

@@ -1,5 +1,6 @@
 """Loading a user's Python, which happens only when they name it."""
 
+import ast
 import hashlib
 import inspect
 import runpy
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import polars as pl
+lazy import pandas
 
 from relval.errors import ModelError, RelvalError, suggest
 from relval.identity import is_users_module
@@ -67,13 +70,31 @@ def side_files(settings: Settings) -> set[str]:
 
 
 def code_files(settings: Settings) -> dict[str, str]:
-    """The hash of each Python file that `settings` name, by setting."""
-    values = {name: getattr(settings, name) for name in settings.record()}
-    return {
-        name: code_hash(path) if path.is_file() else ""
-        for name, path in values.items()
-        if isinstance(path, Path) and path.suffix == ".py"
-    }
+    """The hash of each Python file that `settings` name, with any ``:NAME`` in it, by setting."""
+    hashes = {}
+    for name in settings.record():
+        if isinstance(path := getattr(settings, name), Path):
+            file, colon, function = path.name.partition(":")
+            if file.endswith(".py"):
+                path = path.with_name(file)
+                hashes[name] = code_hash(path) + colon + function if path.is_file() else ""
+    return hashes
+
+
+def takes_polars(spec: str) -> bool:
+    """Whether the file of ``FILE.py:NAME`` imports polars and not pandas."""
+    names = set()
+    for node in ast.walk(ast.parse(Path(spec.rpartition(":")[0]).read_bytes())):
+        if isinstance(node, ast.Import):
+            names |= {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names.add((node.module or "").partition(".")[0])
+    return "polars" in names and "pandas" not in names
+
+
+def as_pandas(table: pl.DataFrame) -> Any:
+    """Copy a table for a user's function, with no need of pyarrow."""
+    return pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in table})
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from relval.settings.base import (
 )
 from relval.settings.common import (
     Assets,
+    CombineSettings,
     Days,
     FeeBps,
     FileOptions,
@@ -47,7 +48,7 @@ __all__ = [
     "Assignments",
     "Bars",
     "CalendarSettings",
-    "Count",
+    "CombineSettings", "Count",
     "Days",
     "Duration",
     "ExecutionSettings",

@@ -13,6 +13,7 @@ from relval.settings.base import (
     Assignments,
     Count,
     Names,
+    NonNegative,
     Positive,
     Range,
     Settings,
@@ -212,6 +213,10 @@ class PredictSettings(WorkerSettings, QuoteOptions):
     """A file of spreads by asset, in place of the run's."""
     borrow_rate: Path | Table | None = None
     """A file of borrow rates by asset, in place of the run's."""
+    signals: Path | Table | None = None
+    """A file of your signals up to the newest date, in place of the run's."""
+    min_order: NonNegative = 0.0
+    """Leave out the orders that are worth less than this."""
     account: str | None = None
     """Which account of the holdings to use. By default they all add up."""
     accept: Names = ()
@@ -220,3 +225,15 @@ class PredictSettings(WorkerSettings, QuoteOptions):
     """The capital to size for; the run's by default."""
     lot: Positive | None = None
     """Round holdings to a multiple of this many shares; the run's lot, or 1, by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CombineSettings(OutputSettings):
+    """A blend of finished runs."""
+
+    weights: Literal["sharpe", "risk"] = "sharpe"
+    """sharpe: by past Sharpe ratios, shrunk toward their mean. risk: as if they were all alike."""
+    trials: Annotated[int, Range(1, 10**9)] | None = None
+    """Count at least so many trials, for what you have tried elsewhere."""
+    seed: Whole = 0
+    """The seed of the intervals."""

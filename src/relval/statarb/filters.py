@@ -1,5 +1,7 @@
 """Causal filters down the first axis. Each takes its last state, so blocks join seamlessly."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from relval.kernels import kernel
@@ -18,6 +20,27 @@ def smooth(values: np.ndarray, half_life: float, last: np.ndarray) -> np.ndarray
             before = averages[day - 1, asset] if day else last[asset]
             averages[day, asset] = before + rate * (values[day, asset] - before)
     return averages
+
+
+class Averages:
+    """Named filters over one block of days. `memory` comes in as the last block left it."""
+
+    def __init__(self, memory: Mapping[str, np.ndarray]) -> None:
+        self.memory = dict(memory)
+
+    def of(self, name: str, values: np.ndarray, half_life: float) -> np.ndarray:
+        """Return exponential averages, with the variance of the values were they white noise."""
+        key, keep = f"{name}_{half_life}", 0.5 ** (1 / half_life)
+        means = smooth(values, float(half_life), self.memory.get(key, np.zeros(values.shape[1])))
+        self.memory[key] = means[-1].copy()
+        means *= np.sqrt((1 + keep) / (1 - keep))
+        return means
+
+    def lagged(self, name: str, values: np.ndarray, days: int) -> np.ndarray:
+        """Return the values of so many `days` before, and 0 where there are none."""
+        longer = np.vstack([self.memory.get(name, np.zeros((days, values.shape[1]))), values])
+        self.memory[name] = longer[-days:].copy()
+        return longer[:-days]
 
 
 def no_moves(assets: int) -> np.ndarray:

@@ -1,8 +1,11 @@
-"""The stat-arb accounts of format 1, as today's. They paid fees, taxes and borrow by the bar."""
+"""The stat-arb accounts and learned rule of format 1, as today's."""
 
 import numpy as np
 
+from relval.engine import UserFit
 from relval.statarb.models.account import Constraints
+from relval.statarb.rules.learned import SHOWN_HORIZON, LearnedRule
+from relval.statarb.rules.planning import Policy
 from relval.store import storable
 from relval.trading import Account, LastBar, PriceLimit, TradingTerms
 
@@ -29,4 +32,29 @@ def _constraints(
     )
     return Constraints(
         long_only=long_only, cap=cap, gross=gross, limit=PriceLimit(limit), terms=terms
+    )
+
+
+@storable("statarb.learned_rule")
+def _learned_rule(
+    *,
+    coefficients: dict[str, float],
+    regressor: UserFit | None,
+    risks: np.ndarray,
+    loadings: np.ndarray,
+    aversion: float,
+    patience: float,
+) -> LearnedRule:
+    """It had one horizon and a fixed aversion, and sent every trade however small."""
+    return LearnedRule(
+        names=tuple(coefficients),
+        sources=("all features",) * len(coefficients),
+        coefficients=np.array([list(coefficients.values())]),
+        regressor=regressor,
+        regressor_names=(),
+        risks=risks,
+        loadings=loadings,
+        aversion=aversion,
+        least_aversion=None,
+        policy=Policy((SHOWN_HORIZON,), risk=1.0, patience=patience, tolerance=0.0),
     )

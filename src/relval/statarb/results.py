@@ -1,6 +1,8 @@
 """From a finished walk to the result of ``statarb run``."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,7 +11,7 @@ from relval.data import Prices, simple_returns
 from relval.engine import Result, WalkForwardOutput
 from relval.errors import join_names
 from relval.report import Figure, ReportTable, charts
-from relval.statarb import plots
+from relval.statarb import attribution, plots
 from relval.statarb.benchmark import index_returns
 from relval.statarb.measures import (
     excess_stats,
@@ -17,25 +19,39 @@ from relval.statarb.measures import (
     twin_correlations,
 )
 from relval.statarb.models.model import FitDetails
-from relval.statarb.rules.forecaster import forward_labels
+from relval.statarb.rules import risk_control
+from relval.statarb.rules.examples import forward_labels
+from relval.statarb.rules.learned import SHOWN_HORIZON
 from relval.statarb.settings import MOST_NETWORKS, RunSettings
 from relval.statarb.universe import FEWEST_RETURNS
-from relval.trading import Ledger, TradingTerms, settle_models, trading_results, universe_returns
+from relval.statarb.user_signals import screening
+from relval.statarb.user_signals.panel import PricesWithSignals
+from relval.trading import (
+    Evaluator,
+    Ledger,
+    TradingTerms,
+    settle_models,
+    trading_results,
+    universe_returns,
+)
+from relval.trading.results.measures import ACCOUNT_TABLES
 
 StudyOutput = WalkForwardOutput[Prices, RunSettings]
 
 EQUAL = "equal weights in the same stocks"
 
 
-def assess(run: StudyOutput) -> Result:
-    """Settle every model's decisions, and describe its twins and its risks."""
+def accounts(
+    run: StudyOutput, tables: Sequence[str] = ACCOUNT_TABLES
+) -> tuple[dict[str, Ledger], np.ndarray, dict[str, Any]]:
+    """Return each model's ledger, the returns of equal weights, and the fields of a result."""
     prices, settings, first = run.history, run.settings, run.folds[0].first
     terms, steps = (
         TradingTerms.of(settings),
         {name: track.flat() for name, track in run.tracks.items()},
     )
     ledgers = settle_models(prices, first, steps, terms, settings.capital)
-    returns, market = held_returns(prices.closes)[first:], _equally_weighted(run)
+    market = _equally_weighted(run)
     shared = trading_results(
         prices,
         first,
@@ -46,13 +62,22 @@ def assess(run: StudyOutput) -> Result:
         seed=settings.seed,
         market=market,
         against=EQUAL if settings.long_only else None,
+        tables=tables,
     )
     if settings.long_only:
         for row in shared["comparisons"]:
             if row["baseline"] == EQUAL:
                 shared["models"][row["model"]]["excess_sharpe"] = row["sharpe"]
         shared["highlights"] = ("excess_sharpe", *shared["highlights"])
+    return ledgers, market, shared
+
+
+def assess(run: StudyOutput) -> Result:
+    """Settle every model's decisions, and describe its twins and its risks."""
+    ledgers, market, shared = accounts(run)
+    returns = held_returns(run.history.closes)[run.folds[0].first :]
     result = run.result(title="Stat-arb, walking forward", **shared)
+    result = with_screening(_with_attribution(result, run, ledgers[run.headline]), run)
     result = _against_the_market(result, run, ledgers, returns, market)
     result = _with_forecasts(_with_twins(result, run), run)
     return result.adding(
@@ -60,6 +85,51 @@ def assess(run: StudyOutput) -> Result:
         tables={"folds": (folds := _folds(run))},
         views=[ReportTable("Folds", "Each is fitted on rows up to its cutoff.", folds)],
     )
+
+
+def with_screening(result: Result, run: StudyOutput) -> Result:
+    """Withhold the verdict if the headline saw a signal that foretells returns far too well."""
+    if not isinstance(run.history, PricesWithSignals) or not run.history.unverified:
+        return result
+    found = screening.suspects(run.history)
+    if _details(run, run.headline)[0].rule in ("learned", ""):
+        result = replace(result, verdict=screening.doubted(result.verdict, found))
+    note = (
+        "The signals of a file can't be tested for leaks, only for foretelling returns far too "
+        "well. The result holds only if each value was known on its date."
+    )
+    rows = [each._asdict() for each in found]
+    views = (
+        [
+            ReportTable.of(
+                "Signals that are too good",
+                "They seem to have seen the future.",
+                rows,
+                printed=True,
+            )
+        ]
+        if rows
+        else []
+    )
+    return result.adding(notes=[note], views=views, details={"suspect_signals": rows})
+
+
+def _with_attribution(result: Result, run: StudyOutput, ledger: Ledger) -> Result:
+    prices, first, steps = run.history, run.folds[0].first, run.tracks[run.headline].flat()
+    parts = attribution.attribution(prices, first, ledger, steps)
+    late = attribution.delays(ledger, steps, Evaluator(prices.times[first:], prices.calendar))
+    result = result.adding(
+        tables={"attribution": parts, "delays": late},
+        **attribution.exhibits(run.headline, parts, late),
+    )
+    if "risk_limits" not in steps[0].extra:
+        return result
+    limits, risk = _extra(run, run.headline, "risk_limits"), run.settings.risk
+    active = ledger.returns - (
+        _equally_weighted(run)[: len(ledger.equity)] if run.settings.long_only else 0
+    )
+    reached = float(np.std(active) * prices.calendar.bars_per_year**0.5)
+    return result.adding(notes=risk_control.shortfall_notes(risk, reached, limits))
 
 
 def _details(run: StudyOutput, model: str) -> list[FitDetails]:
@@ -168,6 +238,7 @@ def _with_forecasts(result: Result, run: StudyOutput) -> Result:
         return result
     prices, first, tables = run.history, run.folds[0].first, []
     cutoffs = np.repeat([f.cutoff for f in run.folds], [f.stop - f.first for f in run.folds])
+    horizon = run.settings.horizon_days or SHOWN_HORIZON
     for name in models:
         residuals = simple_returns(prices.closes)[first:] - _extra(run, name, "twin_return")
         predicted = _extra(run, name, "signal")
@@ -177,9 +248,7 @@ def _with_forecasts(result: Result, run: StudyOutput) -> Result:
             "asset": pl.Series(prices.assets).gather(asset),
             "cutoff": prices.calendar.stamps(cutoffs[day]),
             "predicted": predicted[day, asset],
-            "actual": forward_labels(residuals, run.settings.horizon_days)[day, asset].astype(
-                np.float32
-            ),
+            "actual": forward_labels(residuals, horizon)[day, asset].astype(np.float32),
         }
         table = pl.DataFrame(columns, nan_to_null=True)
         tables.append(table.select(pl.lit(name).alias("model"), pl.all()))

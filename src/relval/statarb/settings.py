@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
 from relval.errors import SettingsError
 from relval.settings import (
@@ -10,6 +10,7 @@ from relval.settings import (
     BARS,
     PERCENT,
     Count,
+    Duration,
     ExecutionSettings,
     FileOptions,
     Names,
@@ -34,13 +35,14 @@ MODELS = tuple(f"{twin}/{rule}" for twin in get_args(TwinName) for rule in RULES
 HEADLINE, BASELINE = "ridge/learned", "pca/ou"
 MOST_NETWORKS = 50
 """How many stocks get a stacked twin in a run, when ``--targets`` doesn't say."""
+_MOST_HORIZONS = 12
 
 OWN_SETTINGS = {
     "ridge": {"penalty"},
     "pca": {"factors"},
     "autoencoder": {"penalty", "seed"},
     "stacked": {"penalty", "epochs", "seed"},
-    "learned": {"risk", "horizon_days", "patience", "memory"},
+    "learned": {"risk", "horizon_days", "patience", "memory", "sector_neutral"},
     "ou": {"entry", "exit_long", "exit_short"},
 }
 """The settings that only some twins or rules read."""
@@ -94,10 +96,21 @@ class RunSettings(TwinSettings, ExecutionSettings, WalkForwardSettings):
     """A file of an index's closes, to show beside the results."""
     risk: PositiveShare = 0.05
     """learned: the annual volatility to aim for; if long-only, the tracking error."""
-    horizon_days: Annotated[float, Range(0.5, 10)] = 2.0
-    """learned: the half-life, in bars from the fill, of the returns that it forecasts."""
-    patience: Annotated[float, Range(0), PERCENT] = 0.3
-    """learned: the share of a trade's cost that one bar's forecast gain must cover."""
+    sector_neutral: bool = False
+    """learned: hold no net exposure to any of the --sectors; if long-only, none beyond equal
+    weights'."""
+    signals: Path | Table | None = None
+    """A file of date, asset and a column for each signal of yours. They join learned's features."""
+    features: Path | None = None
+    """FILE.py:NAME, a function from the table of bars to more signals. It is tested for leaks."""
+    signal_life: Duration = "15mo"
+    """For how long a signal's value holds, if no newer one comes."""
+    horizon_days: Annotated[float, Range(0.5, 80)] | None = None
+    """learned: the half-life, in bars from the fill, of the returns that it forecasts. By default
+    each stock has its own, which grows with its costs."""
+    patience: Annotated[float, Range(0), PERCENT] | None = None
+    """learned: the share of a trade's cost that one bar's forecast gain must cover. By default, the
+    share that suits that half-life."""
     memory: Annotated[int, Range(160), BARS] = 2520
     """learned: the most bars that its forecaster learns from, or a duration."""
     entry: Positive = 1.25
@@ -107,6 +120,7 @@ class RunSettings(TwinSettings, ExecutionSettings, WalkForwardSettings):
     exit_short: float = 0.75
     """ou: close a short once its s-score is below this."""
 
+    dated_files = ExecutionSettings.dated_files | {"signals"}
     usual_refit = "half-year"
     fewest_bars = 160
     tunable = frozenset({"window"}.union(*OWN_SETTINGS.values()) - {"seed"})
@@ -118,8 +132,31 @@ class RunSettings(TwinSettings, ExecutionSettings, WalkForwardSettings):
             for name, value in {"price_limit": 0.1, "lot": 100}.items():
                 if getattr(self, name) is None:
                     object.__setattr__(self, name, value)
+        if self.features is not None and ".py:" not in self.features.name:
+            raise SettingsError(f"--features takes FILE.py:NAME, not {str(self.features)!r}.")
         if self.entry <= max(self.exit_long, self.exit_short):
             raise SettingsError("--entry must be above both --exit-long and --exit-short.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignalSettings(RunSettings):
+    """A study of a user's signals."""
+
+    models: Names = (HEADLINE,)
+    """The one learned rule to backtest, as TWIN/learned."""
+    horizons: tuple[Count, ...] = (1, 5, 10, 20)
+    """The bars over which a signal's information is measured, as 1,5,10."""
+    quantiles: Annotated[int, Range(2, 100)] = 5
+    """Into how many groups the assets are sorted."""
+
+    descriptive: ClassVar[frozenset[str]] = frozenset({"horizons", "quantiles"})
+    """The settings that change no backtest."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < len(self.horizons) <= _MOST_HORIZONS:
+            raise SettingsError(f"--horizons takes from 1 to {_MOST_HORIZONS} counts of bars.")
+        object.__setattr__(self, "horizons", tuple(sorted(set(self.horizons))))
 
 
 @dataclass(frozen=True, kw_only=True)

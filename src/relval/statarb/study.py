@@ -1,23 +1,33 @@
 """``statarb run``: the whole study, on the core."""
 
-import numpy as np
-import polars as pl
+import functools
+from dataclasses import replace
 
 from relval import trading
 from relval.data import Prices, Provenance, Source
 from relval.durations import DAY, parse_duration
-from relval.engine import PredictContext, Prediction, Result, Study, UserModel, run_study
+from relval.engine import Result, Study, UserModel, run_study
+from relval.errors import SettingsError
 from relval.settings import with_settings
 from relval.simulation.stock_market import example_market
-from relval.statarb import format_1  # noqa: F401  it lets older runs open
+from relval.statarb import (
+    format_1,  # noqa: F401  it lets older runs open
+    memory,
+)
 from relval.statarb.benchmark import index_returns
 from relval.statarb.models.model import StatArbModel
 from relval.statarb.models.user_model import UserWeightsModel
+from relval.statarb.prediction import orders
 from relval.statarb.results import assess
+from relval.statarb.rules.features import built_in_names
 from relval.statarb.settings import BASELINE, HEADLINE, MODELS, OWN_SETTINGS, RunSettings
+from relval.statarb.user_signals.panel import read_tables, with_signals
+from relval.statarb.user_signals.reader import SignalTable
+from relval.statarb.user_signals.user_features import UserFeatures
 from relval.trading.execution.terms import stamp_duty
 from relval.walkforward import Model, Schedule
 
+_SIGNAL_SETTINGS = {"signals", "features", "signal_life"}
 _WARM_UP = 1000  # bars, after which a volatility has forgotten where it began
 
 
@@ -43,23 +53,43 @@ def run(prices: Source, settings: RunSettings) -> Result:
     >>> run(stocks.prices(days=1000), models="ridge/learned").verdict.finding
     'edge'
     """
-    return run_study(STUDY, prices, settings)
+    return run_study(replace(STUDY, read=functools.partial(_read, checked=True)), prices, settings)
 
 
-def _read(source: Source, settings: RunSettings) -> tuple[Prices, Provenance]:
-    """Read the prices, and refuse now what would otherwise fail after the folds are fitted."""
+def _read(
+    source: Source, settings: RunSettings, *, checked: bool = False
+) -> tuple[Prices, Provenance]:
+    return with_signals(*read_inputs(source, settings, checked=checked))
+
+
+def read_inputs(
+    source: Source, settings: RunSettings, *, checked: bool
+) -> tuple[Prices, Provenance, dict[str, SignalTable]]:
+    """Read the prices and signals, and refuse now what would otherwise fail after the fits.
+
+    If `checked`, as for a new run, the user's features go through the leak finder.
+    """
     prices, provenance = trading.with_tags(*trading.read_market(source, settings), settings)
     stamp_duty(settings.market, prices.times)
     if settings.benchmark is not None:
         index_returns(settings, prices.times)
-    return prices, provenance
+    if checked and settings.sector_neutral and settings.sectors is None:
+        raise SettingsError("--sector-neutral needs each asset's sector. Add --sectors FILE.")
+    if checked and settings.features is not None:
+        provenance = provenance.adding(notes=UserFeatures.load(settings.features).check(prices))
+    if settings.signals is None and settings.features is None:
+        return prices, provenance, {}
+    tables, provenance = read_tables(prices, provenance, settings, built_in_names())
+    return prices, provenance, tables
 
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
     parts = {"stepper": [], "regressor": ["ridge", "learned"]}.get(model, model.split("/"))
     used = {"seed"} if "/" not in model else set()
     used = used.union(*(OWN_SETTINGS.get(part, ()) for part in parts))
-    return {"benchmark"}.union(*OWN_SETTINGS.values()) - used
+    if "learned" in parts or model == "stepper":
+        used |= _SIGNAL_SETTINGS
+    return {"benchmark", *_SIGNAL_SETTINGS}.union(*OWN_SETTINGS.values()) - used
 
 
 def _schedule(settings: RunSettings) -> Schedule:
@@ -83,21 +113,6 @@ def _adapt(user_model: UserModel, settings: RunSettings) -> Model:
     return UserWeightsModel(user_model, settings)
 
 
-def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
-    """Orders by asset, beside each one's weight, its twin's move and the rule's signal."""
-    extra, settings = latest.output.extra, latest.settings
-    capital = extra["equity"] if extra["equity"] > 0 else settings.capital
-    values = latest.output.wanted * trading.last_marks(latest.history.closes)
-    about = {"asset": latest.history.assets, "weight": np.nan_to_num(values) / capital}
-    about |= {name: extra[name][-1] for name in ("twin_return", "signal") if name in extra}
-    table = pl.DataFrame(about, nan_to_null=True)
-    sheet = trading.order_sheet(latest, capital=capital, lot=settings.lot or 1, about=table)
-    if latest.options.capital:
-        return sheet
-    sized = f"Sized for the run's equity, now {capital:,.0f}. Give your own with --capital."
-    return Prediction(sheet.table, [*sheet.notes, sized])
-
-
 STUDY: Study[Prices, RunSettings] = Study(
     name="statarb",
     settings=RunSettings,
@@ -111,13 +126,13 @@ STUDY: Study[Prices, RunSettings] = Study(
     adapt=_adapt,
     assess=assess,
     score=trading.validation_score,
-    predict_output=_predict_output,
+    predict_output=orders,
     simulate=lambda seed, no_edge: example_market(seed, no_edge, days=1150),
     decisions=trading.decision_tables("asset"),
     market_series=trading.market_series,
     unused=_unused,
     restore=trading.restore,
     anomalies=trading.price_anomalies,
-    remember=trading.remember,
-    align=trading.align,
+    remember=memory.remember,
+    align=memory.align,
 )

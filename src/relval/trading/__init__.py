@@ -7,7 +7,7 @@ from relval.trading.execution.market import LastBar, Market, last_marks, market_
 from relval.trading.execution.price_limits import PriceLimit, recognise_limit
 from relval.trading.execution.terms import TradingTerms
 from relval.trading.ledger import COSTS, Ledger, settle, settle_models
-from relval.trading.orders import HedgedPosition, absent_assets, order_sheet
+from relval.trading.orders import HedgedPosition, absent_assets, order_sheet, real_book
 from relval.trading.reading import is_liquid, market_series, on_calendar, read_market, with_tags
 from relval.trading.rebasing import align, remember, restore
 from relval.trading.results.assembly import decision_tables, trading_results, validation_score
@@ -18,7 +18,8 @@ __all__ = [
     "COSTS", "Account", "AccountStepper", "Decisions", "Evaluator", "HedgedPosition", "LastBar",
     "Ledger", "Market", "Orders", "PriceLimit", "TradingTerms", "UserSharesModel", "absent_assets",
     "align", "decision_tables", "is_liquid", "last_marks", "market_of", "market_series",
-    "on_calendar", "order_sheet", "price_anomalies", "read_market", "recognise_limit", "remember",
+    "on_calendar", "order_sheet", "price_anomalies", "read_market", "real_book",
+    "recognise_limit", "remember",
     "restore", "settle", "settle_models", "trading_results", "universe_returns", "validation_score",
     "with_tags",
 ]  # fmt: skip

@@ -9,7 +9,8 @@ import polars as pl
 from relval.data import Prices, read_holdings, read_side_file
 from relval.engine import PredictContext, Prediction
 from relval.errors import join_names
-from relval.trading.execution.market import last_marks
+from relval.trading.execution.market import last_marks, market_of
+from relval.trading.execution.terms import TradingTerms
 
 _MOST_IMBALANCE = 0.125  # of a hedge's gross value; so one leg of two may be a quarter off
 
@@ -28,6 +29,8 @@ def order_sheet(
     lot: float = 1,
     about: pl.DataFrame | None = None,
     hedges: Sequence[HedgedPosition] = (),
+    wanted: np.ndarray | None = None,
+    book: tuple[np.ndarray, list[str]] | None = None,
 ) -> Prediction:
     """Targets and orders for the close after the newest one.
 
@@ -38,14 +41,15 @@ def order_sheet(
     capital, lot : the run's.
     about : ``asset``, and columns to show beside the orders.
     hedges : the pairs that make up what the model wants. With none, the whole book is one hedge.
+    wanted : the shares to hold at the run's capital, if not those of the model's last step.
+    book : the `real_book`, if it has been read.
     """
     prices, options, names = latest.history, latest.options, np.array(latest.history.assets)
     marks, lot = last_marks(prices.closes), options.lot or lot
     quoted = marks if prices.unadjusted is None else last_marks(prices.unadjusted)
     scale = np.nan_to_num(marks / quoted, nan=1.0) * (options.capital or capital) / capital
-    exact = latest.output.wanted * scale
-    holdings, notes = _holdings(latest)
-    held = np.array([holdings.get(asset, 0.0) for asset in prices.assets])
+    exact = (latest.output.wanted if wanted is None else wanted) * scale
+    held, notes = book or real_book(latest)
     worth = np.nan_to_num(np.where(np.isnan(quoted), last_marks(latest.memory.closes), quoted))
     unpriced = np.isnan(prices.closes[-1])
     if hedges:
@@ -57,6 +61,11 @@ def order_sheet(
         target, frozen = _whole_book(exact, held, worth, unpriced, lot, names, notes)
     # Orders are whole lots, but a holding that is to go goes entirely.
     order = np.where(frozen, 0.0, np.where(target == 0, -held, _in_lots(target - held, lot))) + 0.0
+    if len(small := names[is_small := _too_small(order * quoted, options.min_order, hedges)]):
+        order[is_small], frozen = 0.0, frozen | is_small
+        notes.append(
+            f"{len(small):,} orders are under --min-order, and left out: {join_names(small)}."
+        )
     sheet = pl.DataFrame(
         {
             "date": prices.calendar.stamps(prices.times[[-1] * len(held)]),
@@ -73,6 +82,11 @@ def order_sheet(
     shown = (exact != 0) | (held != 0)
     if about is not None:
         sheet = sheet.join(about, on="asset", how="left", maintain_order="left")
+    sheet = sheet.with_columns(**_expected_costs(latest, order * quoted))
+    if over := sheet.filter(
+        pl.col("volume_share") > 1.01 * (latest.settings.participation or np.inf)
+    )["asset"].to_list():
+        notes.append(f"These orders exceed --participation, and may not fill: {join_names(over)}.")
     if len(stuck := names[unpriced & shown]):
         notes.append(f"No price on the newest date, so no order: {join_names(stuck)}.")
     if not shown.any():
@@ -85,10 +99,11 @@ def absent_assets(latest: PredictContext[Prices, Any]) -> np.ndarray:
     return np.isnan(latest.history.closes).all(axis=0) & ~np.isnan(latest.memory.closes[-1])
 
 
-def _holdings(latest: PredictContext[Prices, Any]) -> tuple[dict[str, float], list[str]]:
+def real_book(latest: PredictContext[Prices, Any]) -> tuple[np.ndarray, list[str]]:
+    """Return the (assets,) real shares that ``--holdings`` gives, and notes on them."""
     options, assets = latest.options, latest.history.assets
     if options.holdings is None:
-        return {}, []
+        return np.zeros(len(assets)), []
     held, provenance = read_side_file(
         "holdings",
         options,
@@ -100,7 +115,32 @@ def _holdings(latest: PredictContext[Prices, Any]) -> tuple[dict[str, float], li
             "You hold assets that the run doesn't know, and they get no order: "
             f"{join_names(unknown)}."
         )
-    return held, notes
+    return np.array([held.get(asset, 0.0) for asset in assets]), notes
+
+
+def _too_small(values: np.ndarray, least: float, hedges: Sequence[HedgedPosition]) -> np.ndarray:
+    """Mark the orders that are worth less than `least`. A hedge's legs stay if any of them does."""
+    is_kept = np.abs(values) >= least
+    for _ in hedges:  # and so on along hedges that share an asset
+        for legs, _ in hedges:
+            is_kept[legs] = is_kept[legs].any()
+    return ~is_kept & (np.abs(values) > 0)
+
+
+def _expected_costs(
+    latest: PredictContext[Prices, Any], values: np.ndarray
+) -> dict[str, pl.Series]:
+    """Each order's share of the median value traded, and its fees, taxes, spread and impact."""
+    last = latest.history.rows(slice(-1, None))
+    market, sizes = market_of(last, TradingTerms.of(latest.settings)), np.abs(values)
+    rates = np.where(values > 0, market.buy_fee[-1], market.sell_fee[-1]) + market.half_spread[-1]
+    usual = np.nan if last.value_traded is None else last.value_traded[0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        columns = {
+            "volume_share": sizes / usual,
+            "expected_cost": sizes * (rates + market.impact[-1] * np.sqrt(sizes)),
+        }
+    return {name: pl.Series(each, nan_to_null=True) for name, each in columns.items()}
 
 
 def _in_lots(shares: np.ndarray, lot: float) -> np.ndarray:

@@ -20,6 +20,7 @@ from relval.trading.execution.market import DORMANT, FRESH, MEMBER, PRICED, at
 _USUAL_CAP, _EQUAL_SHARES = 0.02, 5
 
 
+@storable("statarb.daily_state")
 class DailyState(NamedTuple):
     """What a rule knows at a close. The arrays are (assets,).
 
@@ -32,6 +33,7 @@ class DailyState(NamedTuple):
     cost, borrow : the mean cost of a small purchase and a sale, and a bar's borrow.
     impact : times ``u ** 1.5``, the impact of trading a weight ``u``, over equity.
     capacity : the most weight that the next bar fills.
+    marks : the last traded prices.
     """
 
     day: int
@@ -44,7 +46,9 @@ class DailyState(NamedTuple):
     borrow: np.ndarray
     impact: np.ndarray
     capacity: np.ndarray
+    marks: np.ndarray
     equity: float
+    long_only: bool
 
 
 WeightFunction = Callable[[DailyState], np.ndarray]
@@ -101,7 +105,10 @@ class Constraints:
             bounds = _fill(market, bar + 1, positions, limits)
             if (equity := float(positions.equity[0])) > 0:
                 liquidity = impact[bar] * equity**0.5, capacity[bar] / equity
-                today = DailyState(bar, *bounds, costs[bar], borrow[bar], *liquidity, equity)
+                marks = market.marks[bar + 1]
+                today = DailyState(
+                    bar, *bounds, costs[bar], borrow[bar], *liquidity, marks, equity, self.long_only
+                )
                 cuts += _send(market, bar + 1, positions, limits, plan(today), stepper.wanted[bar])
         return cuts
 

@@ -9,8 +9,8 @@ import numpy as np
 from relval.data import Prices
 from relval.engine import UserModel
 from relval.statarb.models.account import Constraints
-from relval.statarb.rules.forecaster import TrainingSpec
-from relval.statarb.rules.learned import LearnedRule
+from relval.statarb.rules.examples import TrainingSpec
+from relval.statarb.rules.learned import HORIZONS, SHOWN_HORIZON, LearnedRule
 from relval.statarb.rules.ou import OuRule, eigenportfolios
 from relval.statarb.rules.sides import PaperRule, Rule, RuleInputs
 from relval.statarb.settings import RunSettings, TwinSettings
@@ -70,18 +70,22 @@ class StatArbFit:
         }
         stepper = self.constraints.open(state.account, now)
         cuts = self.constraints.trade(stepper, plan.weights)
-        decisions, account = stepper.finish({**shown, "cuts": cuts})
+        decisions, account = stepper.finish({**shown, **(plan.record or {}), "cuts": cuts})
         return decisions, StatArbState(twins, memory, account)
 
 
 @dataclass(frozen=True)
 class StatArbModel:
-    """The recipe. A user's `regressor` takes the place of the learned rule's forecaster."""
+    """The recipe. A user's `regressor` takes the place of the learned rule's forecaster.
+
+    That rule leaves out the signals named in `without`.
+    """
 
     settings: RunSettings
     twin: str
     rule: str
     regressor: UserModel | None = None
+    without: frozenset[str] = frozenset()
 
     def fit(self, past: Prices, seed: int) -> StatArbFit:
         """Fit the twins on the window, and the rule on what it needs of the past."""
@@ -92,17 +96,26 @@ class StatArbModel:
         rule: Rule
         memory: Any = None
         if self.rule == "learned":
-            spec = TrainingSpec(
-                self.twin, twins, days, settings.memory, settings.horizon_days, limit
+            horizons: tuple[float, ...] = HORIZONS
+            if settings.horizon_days or self.regressor:
+                horizons = (settings.horizon_days or SHOWN_HORIZON,)
+            spec = TrainingSpec(self.twin, twins, days, settings.memory, horizons, limit)
+            rule, memory = LearnedRule.fit(
+                past,
+                twin,
+                spec,
+                settings,
+                regressor=self.regressor,
+                without=self.without,
+                seed=seed,
             )
-            rule, memory = LearnedRule.fit(past, twin, spec, settings, self.regressor, seed)
         elif self.rule == "ou":
             returns = past_moves(past).returns[-days:, twin.universe]
             ou = OuRule.of(settings, eigenportfolios(returns) if self.twin == "pca" else None)
             rule, memory = ou, ou.start(warm)
         else:
             rule = PaperRule(self.rule)
-        taught = rule.coefficients if isinstance(rule, LearnedRule) and not self.regressor else {}
+        taught = rule.shown if isinstance(rule, LearnedRule) and not self.regressor else {}
         return StatArbFit(
             twin=twin,
             rule=rule,

@@ -4,15 +4,20 @@ Everything is in units of the stock's own risk, so one forecaster serves all sto
 Each average is scaled to have the variance of what it averages, were that white noise.
 """
 
-from collections.abc import Mapping
+import functools
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from relval.data import Prices
-from relval.statarb.filters import no_moves, seasonal, smooth
+from relval.statarb.filters import Averages, no_moves, seasonal
 from relval.statarb.measures import mean_across
+from relval.statarb.rules.bar_features import bar_features, standardised
 from relval.statarb.twins.scaling import ScaledReturns, scale_returns
+from relval.statarb.user_signals.panel import PricesWithSignals
+from relval.statarb.user_signals.ranks import SCORE_UNIT
 
 FilterState = Mapping[str, np.ndarray]
 """Each filter's last state, by name. It starts empty."""
@@ -20,6 +25,21 @@ FilterState = Mapping[str, np.ndarray]
 _RISK_HALF_LIFE = 40.0
 _NEWS = 1.5  # the SDs beyond which a move is more likely news than flow
 _WEEKS = 52
+_FRESH_HALF_LIFE = 7.0  # in lengths of a bar: a week of daily bars
+FRESH = " (fresh)"
+"""Ends the name of a signal's second feature, which fades with the age of each value."""
+
+FAMILIES = {
+    "residual": ("residual", "news", "own_response"),
+    "twin and market": ("twin", "beta_surprise", "market_response"),
+    "volatility": ("turbulence", "riskiness"),
+    "season": ("season",),
+    "open, high and low": ("overnight", "location", "range", "shadow"),
+    "volume": ("volume", "residual_on_volume", "residual_after_volume", "return_on_volume"),
+    "size": ("value_traded",),
+}
+"""The built-in features by kind, without their half-lives."""
+_OF_WHOLE_BARS = ("open, high and low", "volume", "size")
 
 
 class Features(NamedTuple):
@@ -40,23 +60,22 @@ def residual_moves(
 
 
 def compute_features(
-    memory: FilterState, bars: Prices, moves: ScaledReturns, twin_returns: np.ndarray
+    memory: FilterState,
+    bars: Prices,
+    moves: ScaledReturns,
+    twin_returns: np.ndarray,
+    names: Sequence[str] | None = None,
 ) -> tuple[Features, FilterState]:
-    """The features at each close of a block, and the memory after it."""
-    kept = dict(memory)
+    """The features at each close of a block, and the memory after it.
 
-    def average(name: str, values: np.ndarray, half_life: float) -> np.ndarray:
-        key, keep = f"{name}_{half_life}", 0.5 ** (1 / half_life)
-        means = smooth(values, float(half_life), kept.get(key, np.zeros(values.shape[1])))
-        kept[key] = means[-1].copy()
-        means *= np.sqrt((1 + keep) / (1 - keep))
-        return means
+    Without `names`, it gives every built-in feature that the bars allow, and then the signals.
+    """
+    averages = Averages(memory)
+    average, kept = averages.of, averages.memory
 
     def response(name: str, cause: np.ndarray) -> np.ndarray:
         """`cause`, times how this stock has followed it two days on: on the first day it earns."""
-        longer = np.vstack([kept.get(name, np.zeros((2, cause.shape[1]))), cause])
-        kept[name] = longer[-2:].copy()
-        return np.clip(average(name, z * longer[:-2], 250), -3, 3) * cause
+        return np.clip(average(name, z * averages.lagged(name, cause, 2), 250), -3, 3) * cause
 
     residuals, kept["risk"] = residual_moves(moves.returns - twin_returns, memory.get("risk"))
     z = np.where(np.isnan(residuals.scaled), 0.0, residuals.scaled)
@@ -88,7 +107,48 @@ def compute_features(
         "residual_5_by_independence": week * independence,
         "residual_5_by_trend": week * np.clip(named["residual_120"], -4, 4),
     }
-    return Features(tuple(named), np.stack(list(named.values()), axis=1), residuals), kept
+    named |= bar_features(averages, bars, moves, residuals, week)
+    if names is None:
+        names = (*named, *getattr(bars, "signal_names", ()))
+    values = np.empty((len(z), len(names), z.shape[1]))
+    for place, name in enumerate(names):
+        values[:, place] = named[name] if name in named else _signal(bars, name, residuals)
+    return Features(tuple(names), values, residuals), kept
+
+
+def family(feature: str) -> str | None:
+    """Return the kind of a built-in feature, and None for any other name.
+
+    >>> family("residual_5_by_trend"), family("residual_on_volume_2"), family("value")
+    ('residual', 'volume', None)
+    """
+    stem = re.sub(r"_\d.*", "", feature)
+    return next((kind for kind, stems in FAMILIES.items() if stem in stems), None)
+
+
+def is_from_closes(feature: str) -> bool:
+    """Return whether a built-in feature needs nothing but closes."""
+    return family(feature) not in _OF_WHOLE_BARS and "value_traded" not in feature
+
+
+@functools.cache
+def built_in_names() -> tuple[str, ...]:
+    """Return the name of every built-in feature."""
+    one = np.ones((1, 1))
+    bar = Prices(np.arange(1), ("",), one, one, opens=one, highs=one, lows=one, value_traded=one)
+    return compute_features({}, bar, ScaledReturns(one, one, one, one), one)[0].names
+
+
+def _signal(bars: Prices, feature: str, residuals: ScaledReturns) -> np.ndarray | float:
+    """A user's signal, less the day's mean; 0 for a feature whose data is missing."""
+    name = feature.removesuffix(FRESH)
+    if not isinstance(bars, PricesWithSignals) or name not in bars.signal_names:
+        return 0.0
+    place = bars.signal_names.index(name)
+    scores = bars.signal_scores[..., place] / SCORE_UNIT
+    if name != feature:
+        scores *= (0.5 ** (np.arange(256) / _FRESH_HALF_LIFE))[bars.signal_ages[..., place]]
+    return standardised(scores, ~np.isnan(residuals.scaled), False)
 
 
 def _centred(values: np.ndarray) -> np.ndarray:

@@ -1,202 +1,174 @@
-"""One regression, pooled over stocks and days, from features to the residual after the fill.
+"""One regression for each horizon, pooled over stocks and days, from features to later residuals.
 
 Stocks are not independent evidence: on most days a feature pays or loses in all of them together.
 So the regression also measures how much each feature's payoff varies by day. That sets how far its
 coefficient is shrunk, and it becomes a risk factor in the portfolio.
 """
 
+import itertools
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from relval.data import Prices
-from relval.durations import TRADING_DAYS
-from relval.statarb.rules.features import FilterState, compute_features, residual_moves
-from relval.statarb.settings import TwinSettings
-from relval.statarb.twins import linear
-from relval.statarb.twins.fitting import linear_twin
-from relval.statarb.twins.scaling import past_moves
-from relval.statarb.twins.twin import twin_returns
-from relval.statarb.universe import FEWEST_STOCKS, eligible, members_on
-from relval.trading import PriceLimit, TradingTerms, market_of
-from relval.trading.execution.market import CAN_BUY, CAN_SELL, MEMBER
+from relval.statarb.rules.examples import TrainingBatch, TrainingSpec, training_batches
+from relval.statarb.rules.features import FRESH, FilterState, is_from_closes
+from relval.statarb.user_signals.panel import signal_names
 from relval.walkforward import once_per_fold
 
-_DELAY = 2  # an order fills at the next close, and earns from the day after
-_HALF_LIFE = 750.0  # of the weight on old days
-_PRIOR_SD = 0.01  # of a coefficient, in daily SDs
-_BLOCK = 63
+# These were tuned on US and Chinese stocks before 2012.
+_HALF_LIFE = 1000.0  # of the weight on old days
+_PRIOR_SDS = 0.00125 * 2 ** np.arange(0, 5.5, 0.5)  # that a coefficient may have, in daily SDs
+_LENIENCE = 2.0  # widens the prior that the evidence gives, as costs shrink a forecast again
+_LEAST_T = 2.0  # for a user's signal to count at all
+_RIDGE = 1e-3
 
 
-class TrainingSpec(NamedTuple):
-    """What a forecaster is taught: the twin and its window, the days of history, the half-life of
-    the returns to forecast, and the price limit."""
-
-    twin: str
-    settings: TwinSettings
-    window: int
-    memory: int
-    horizon: float
-    limit: PriceLimit
-
-
-class TrainingBatch(NamedTuple):
-    """A block of the past. Where `usable` is false, the (days, features, assets) values are 0."""
-
-    names: tuple[str, ...]
-    values: np.ndarray
-    usable: np.ndarray
-    labels: np.ndarray
-    first_day: np.ndarray
-    memory: FilterState
-
-
-class PooledRegression(NamedTuple):
-    """The fit.
+class Moments(NamedTuple):
+    """Weighted means over the examples, which are all that a regression needs of them.
 
     Attributes
     ----------
-    risks : (features, features) ``G``, where ``G G'`` is the covariance of the daily payoffs.
+    squares : (features, features) of ``x x'``.
+    products : (features, 1 + horizons) of ``x y``, for the first day and then for each horizon.
+    shared : (features, features) the covariance by day of ``x y`` that all stocks have in common.
+    stocks, days : how many there are in effect.
+    """
+
+    names: tuple[str, ...]
+    squares: np.ndarray
+    products: np.ndarray
+    shared: np.ndarray
+    stocks: float
+    days: float
+
+    @classmethod
+    def of(
+        cls, batches: Iterable[TrainingBatch], horizons: Collection[float]
+    ) -> tuple[Self, FilterState]:
+        """Sum the batches, with old days fading. Also return the features' state after the last.
+
+        A day's sum of ``x y`` over ``n`` stocks has covariance ``n E[x x'] + n^2 W``: the stocks'
+        own noise, and ``W``, the part that they share.
+        """
+        daily, sums = [], 0.0
+        for batch in batches:
+            x, counts = batch.values, batch.usable.sum(axis=1)
+            weights = 0.5 ** (batch.left / _HALF_LIFE) * (counts > 0)
+            sums += sum(weight * (day @ day.T) for weight, day in zip(weights, x, strict=True))
+            daily.append((counts, weights, batch.left, x @ batch.labels.astype(float).mT))
+        counts, weights, left, products = map(np.concatenate, zip(*daily, strict=True))
+        ridge = _RIDGE * np.eye(len(batch.names))
+        if (examples := weights @ counts) == 0:
+            nothing = np.zeros(products.shape[1:])
+            return cls(batch.names, ridge, nothing, 0 * ridge, 1.0, 1.0), batch.memory
+        squares, means = sums / examples + ridge, np.tensordot(weights, products, 1) / examples
+        surprises = products[..., 0] - np.outer(counts, means[:, 0])
+        shared = (surprises.T * weights @ surprises - examples * squares) / (weights @ counts**2)
+        known = 1 - 0.5 ** np.divide.outer(left, list(horizons))  # of each label's weight
+        means[:, 1:] /= (weights * counts) @ known / examples
+        days = weights.sum() ** 2 / (weights @ weights)
+        return cls(
+            batch.names, squares, means, shared, examples / weights.sum(), days
+        ), batch.memory
+
+    def only(self, places: Iterable[int]) -> Self:
+        """Return the moments of some of the features."""
+        kept = list(places)
+        both = np.ix_(kept, kept)
+        return self._replace(
+            names=tuple(self.names[place] for place in kept),
+            squares=self.squares[both],
+            products=self.products[kept],
+            shared=self.shared[both],
+        )
+
+
+class PooledRegression(NamedTuple):
+    """A fit.
+
+    Attributes
+    ----------
+    coefficients : (features, 1 + horizons), for the first day and then for each horizon.
+    risks : (features, factors) ``G``, where ``G G'`` is the covariance of the daily payoffs.
     inverse : the inverse of the features' second moments.
-    memory : the features' state at the cutoff.
+    errors : (features, features) the covariance of the least-squares coefficients.
     """
 
     names: tuple[str, ...]
     coefficients: np.ndarray
     risks: np.ndarray
     inverse: np.ndarray
-    memory: FilterState
+    errors: np.ndarray
 
     def daily_sharpe(self, stocks: int) -> float:
-        """What the best portfolio of so many stocks expects, before costs and limits."""
+        """What the best portfolio of so many stocks expects on its first day, before costs."""
         covariance = self.risks @ self.risks.T + self.inverse / max(stocks, 1)
-        return math.sqrt(self.coefficients @ np.linalg.solve(covariance, self.coefficients))
+        first = self.coefficients[:, 0]
+        return math.sqrt(first @ np.linalg.solve(covariance, first))
+
+    def excess_variances(self) -> np.ndarray:
+        """(features,) how far a squared coefficient exceeds what chance gives, at any horizon."""
+        largest = np.square(self.coefficients).max(axis=1)
+        return np.maximum(largest - _LEAST_T**2 * np.diag(self.errors), 0)
 
 
-def forward_labels(values: np.ndarray, horizon: float) -> np.ndarray:
-    """The label: a weighted mean of (days, assets) `values`, from the day after the fill on.
-
-    It is blank until the last of its days is known, so nothing needs purging.
-    """
-    weights = _label_weights(horizon)
-    labels, later = np.full(values.shape, np.nan), np.nan_to_num(values[_DELAY:])
-    if len(later) >= len(weights):
-        windows = np.lib.stride_tricks.sliding_window_view(later, len(weights), axis=0)
-        labels[: len(windows)] = np.einsum("ijk,k->ij", windows, weights)
-    return labels
-
-
-def _label_weights(horizon: float) -> np.ndarray:
-    """They halve every `horizon` days, seven times."""
-    weights = 0.5 ** (np.arange(math.ceil(7 * horizon)) / horizon)
-    return weights / weights.sum()
+def regress(
+    past: Prices, spec: TrainingSpec, without: Collection[str] = ()
+) -> tuple[PooledRegression, Moments, FilterState]:
+    """Fit on a fold's past, `without` some signals. Also return all moments, and the state."""
+    moments, memory = _moments(past, spec)
+    stems = [name.removesuffix(FRESH) for name in moments.names]
+    moments = moments.only(place for place, stem in enumerate(stems) if stem not in without)
+    return shrunk(moments, signal_names(past)), moments, memory
 
 
 @once_per_fold
-def out_of_sample_twin_returns(
-    past: Prices, name: str, settings: TwinSettings, window: int, days: int
-) -> np.ndarray:
-    """Linear twins' returns over the last `days`, each from a fit that didn't see its day.
+def _moments(past: Prices, spec: TrainingSpec) -> tuple[Moments, FilterState]:
+    return Moments.of(training_batches(past, spec), spec.horizons)
 
-    A twin fits its own days too well, and their residuals would teach the wrong thing. So each
-    year has twins from the `window` days before it, topped up with later ones where there are few.
+
+def least_squares(moments: Moments) -> PooledRegression:
+    """Fit with no prior. The coefficients have covariance ``(G G' + inverse / stocks) / days``."""
+    whiten = np.linalg.inv(np.linalg.cholesky(moments.squares))
+    values, vectors = np.linalg.eigh(whiten @ moments.shared @ whiten.T)
+    risks, inverse = (
+        whiten.T @ vectors[:, values > 0] * np.sqrt(values[values > 0]),
+        whiten.T @ whiten,
+    )
+    errors = (risks @ risks.T + inverse / moments.stocks) / moments.days
+    return PooledRegression(moments.names, inverse @ moments.products, risks, inverse, errors)
+
+
+def shrunk(moments: Moments, signals: Collection[str] = ()) -> PooledRegression:
+    """Fit under normal priors about zero, whose widths come from the evidence.
+
+    The features made from closes share one width, and those from the rest of the bar another. Each
+    of a user's `signals` has its own, and is left out unless it stands clear of chance.
     """
-    moves, length = past_moves(past), len(past.times)
-    returns, block = np.full(moves.returns.shape, np.nan), min(TRADING_DAYS, length // 4)
-    for stop in range(length, max(length - days, 0), -block):
-        start = max(stop - block, 0)
-        rows = np.r_[max(start - window, 0) : start, stop:length][:window]
-        universe = eligible(moves.returns[rows], members_on(past, start))
-        if len(universe) >= FEWEST_STOCKS:
-            twin = linear_twin(name, linear.spectrum(moves.scaled[rows][:, universe]), settings)
-            returns[start:stop] = twin_returns(twin, universe, moves.rows(start, stop))
-    return returns[-days:]
+    is_signal = np.array([name.removesuffix(FRESH) in signals for name in moments.names])
+    built_in = np.flatnonzero(~is_signal)
+    priors = least_squares(moments).excess_variances()
+    for place in np.flatnonzero(is_signal):  # alone too, since two copies hide each other
+        alone = least_squares(moments.only(np.append(built_in, place))).excess_variances()[-1]
+        priors[place] = max(priors[place], alone)
+    kept = np.flatnonzero(~is_signal | (priors > 0))
+    fit, priors, is_signal = least_squares(moments.only(kept)), priors[kept], is_signal[kept]
+    priors[~is_signal] = _LENIENCE**2 * _shared_priors(fit, np.flatnonzero(~is_signal))
+    shrink = np.eye(len(priors)) + fit.errors / priors
+    return fit._replace(coefficients=np.linalg.solve(shrink, fit.coefficients))
 
 
-def training_batches(past: Prices, spec: TrainingSpec) -> Iterator[TrainingBatch]:
-    """Replay the past in order. An example counts only if its order could have filled."""
-    name = spec.twin if spec.twin == "pca" else "ridge"  # networks learn from their linear path
-    twins = out_of_sample_twin_returns(past, name, spec.settings, spec.window, spec.memory)
-    moves, bars = past_moves(past).rows(-len(twins)), past.rows(slice(-len(twins), None))
-    scaled = residual_moves(moves.returns - twins, None)[0].scaled
-    needed = CAN_BUY | CAN_SELL | MEMBER
-    free = market_of(bars, TradingTerms(), limits=spec.limit).status[1:] & needed == needed
-    possible = np.isfinite(scaled) & np.roll(free, -1, axis=0)
-    reach = _BLOCK + _DELAY + len(_label_weights(spec.horizon))
-    memory: FilterState = {}
-    for start in range(0, len(twins), _BLOCK):
-        rows, update = slice(start, start + _BLOCK), np.nan_to_num(scaled[start : start + reach])
-        seen, memory = compute_features(
-            memory, bars.rows(rows), moves.rows(start, rows.stop), twins[rows]
-        )
-        labels, first_day = (
-            forward_labels(update, spec.horizon)[:_BLOCK],
-            np.roll(update, -_DELAY, axis=0),
-        )
-        usable = possible[rows] & np.isfinite(labels)
-        values = np.multiply(seen.values, usable[:, None], out=seen.values)
-        yield TrainingBatch(
-            seen.names, values, usable, np.nan_to_num(labels), first_day[:_BLOCK], memory
-        )
-
-
-@once_per_fold
-def regress(past: Prices, spec: TrainingSpec) -> PooledRegression:
-    """Fit the regression on a fold's past."""
-    daily = []
-    for training_batch in training_batches(past, spec):
-        x, outcomes = (
-            training_batch.values,
-            np.stack([training_batch.labels, training_batch.first_day], axis=2),
-        )
-        daily.append((training_batch.usable.sum(axis=1), x @ x.transpose(0, 2, 1), x @ outcomes))
-    counts, squares, products = map(np.concatenate, zip(*daily, strict=True))
-    fit = pooled_regression(counts, squares, products[..., 0], products[..., 1])
-    return PooledRegression(training_batch.names, *fit, training_batch.memory)
-
-
-def pooled_regression(
-    counts: np.ndarray, squares: np.ndarray, products: np.ndarray, payoffs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A `PooledRegression`'s coefficients, risks and inverse, from sums over each day's stocks.
-
-    Parameters
-    ----------
-    counts : (days,) how many stocks.
-    squares : (days, features, features) ``X'X``.
-    products, payoffs : (days, features) ``X'y`` for the label, and for its first day alone.
-
-    Notes
-    -----
-    With whitened features, a day's payoff over ``n`` stocks has covariance ``n I + n^2 W``: the
-    stocks' own noise, and ``W``, the part that they share. The least-squares coefficients then have
-    covariance ``(W + I / n) / days``, which is weighed against a normal prior about zero.
-    """
-    weights = 0.5 ** (np.arange(len(counts))[::-1] / _HALF_LIFE) * (counts > 0)
-    identity, examples = np.eye(products.shape[1]), weights @ counts
-    if examples == 0:
-        return np.zeros(len(identity)), np.zeros_like(identity), identity
-    moments = np.tensordot(weights, squares, 1) / examples + 1e-3 * identity
-    whiten, inverse = np.linalg.inv(np.linalg.cholesky(moments)), np.linalg.inv(moments)
-    surprises = (payoffs - np.outer(counts, weights @ payoffs / examples)) @ whiten.T
-    shared = (surprises.T * weights @ surprises - examples * identity) / (weights @ counts**2)
-    values, vectors = np.linalg.eigh(shared)
-    risks = whiten.T @ vectors * np.sqrt(np.maximum(values, 0))
-    days = weights.sum() ** 2 / (weights @ weights)
-    error = (risks @ risks.T + inverse * weights.sum() / examples) / days
-    least_squares = inverse @ (weights @ products) / examples
-    return np.linalg.solve(identity + error / _PRIOR_SD**2, least_squares), risks, inverse
-
-
-def sample(past: Prices, spec: TrainingSpec, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Up to about `most` examples in time order, as rows of features and their labels."""
-    rng, rows, labels = np.random.default_rng(seed), [], []
-    share = most / max(np.isfinite(past.closes[-spec.memory :]).sum(), 1)
-    for training_batch in training_batches(past, spec):
-        day, asset = np.nonzero(training_batch.usable)
-        kept = rng.random(len(day)) < share
-        rows.append(training_batch.values[day[kept], :, asset[kept]])
-        labels.append(training_batch.labels[day[kept], asset[kept]])
-    return np.concatenate(rows), np.concatenate(labels)
+def _shared_priors(fit: PooledRegression, places: np.ndarray) -> np.ndarray:
+    """The prior variances of some features: each pair of widths, weighted by its likelihood."""
+    from_closes = [is_from_closes(fit.names[place]) for place in places]
+    choices = (
+        np.array([np.where(from_closes, *sds) for sds in itertools.product(_PRIOR_SDS, repeat=2)])
+        ** 2
+    )
+    first = fit.coefficients[places, 0]
+    covariances = fit.errors[np.ix_(places, places)] + choices[:, None] * np.eye(len(places))
+    misfit = np.linalg.slogdet(covariances)[1] + np.linalg.solve(covariances, first) @ first
+    return np.average(choices, axis=0, weights=np.exp((misfit.min() - misfit) / 2))

@@ -1,51 +1,69 @@
 """The headline's rule: forecast the residuals, and trade toward them only as far as costs allow."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+lazy import pandas
 
 from relval.data import Prices
 from relval.engine import UserFit, UserModel
-from relval.statarb.models.account import Constraints, DailyState
-from relval.statarb.rules import forecaster
-from relval.statarb.rules.features import Features, FilterState, compute_features
-from relval.statarb.rules.forecaster import TrainingSpec
-from relval.statarb.rules.portfolio import PortfolioProblem, best_weights
+from relval.statarb.rules import examples, forecaster
+from relval.statarb.rules.examples import TrainingSpec
+from relval.statarb.rules.features import FRESH, Features, compute_features, family
+from relval.statarb.rules.planning import Policy
+from relval.statarb.rules.risk_control import LEAST_SHARPE
 from relval.statarb.rules.sides import RuleInputs, RuleOutput, tradable
+from relval.statarb.rules.trader import BlockForecast, LearnedState, SourceForecasts, Trader
 from relval.statarb.settings import RunSettings
 from relval.statarb.twins.fitting import fold_basis
 from relval.statarb.twins.linear import Spectrum
 from relval.statarb.twins.twin import Twin
+from relval.statarb.user_signals.panel import signal_names
 from relval.store import storable
 
+HORIZONS = (1.0, 2.0, 5.0, 12.0, 30.0, 80.0)
+"""The half-lives, in bars from the fill, of the returns that are forecast."""
+SHOWN_HORIZON = 2.0
+"""That of the forecasts that a run keeps, and of a user's regressor."""
+
 _FACTORS = 20
-_FLOOR = 0.3  # of the median stock's own variance, added to each: no stock is as safe as it looks
 _NET_RISK = 0.03  # the daily SD charged on net exposure, for betas that are wrong
-_BUDGET_RISK = 1.0  # the same where long-only, so large that the account stays invested
-_INVESTED = 0.995  # the rest pays the costs
+_BUDGET_RISK = 1.0  # the same where an exposure is to be met, so large that it is
+_KEPT_SHARPE = 0.4  # about the share of the first day's Sharpe ratio that outlasts the costs
+_TOLERANCE = 0.04  # it cost 0.02 of Sharpe ratio on US and Chinese stocks before 2012
 _MOST_EXAMPLES = 200_000
 
 
-@storable("statarb.learned_rule")
+@storable("statarb.multi_horizon_rule")
 @dataclass(frozen=True, kw_only=True)
 class LearnedRule:
     """One fold's forecaster and model of risk.
 
     Attributes
     ----------
-    coefficients : by feature. A user's `regressor` forecasts in their place.
-    risks : (features, features) turns features into loadings on their own payoffs.
+    names, sources : each feature, and the signal or the kind of built-in feature that it is of.
+    coefficients : (horizons, features).
+    regressor : a user's, which forecasts in their place from the features `regressor_names`.
+    risks : (features, factors) turns features into loadings on their own payoffs.
     loadings : (targets, factors) on the market's factors, in units of each stock's volatility.
-    aversion : to variance. It brings the forecaster's best portfolio to the wanted volatility.
+    aversion, least_aversion : to variance: where it starts, and how low the aim for risk may
+        take it. With no least, it stays.
+    sector_risk : the daily SD charged on each sector's net exposure.
     """
 
-    coefficients: dict[str, float]
+    names: tuple[str, ...]
+    sources: tuple[str, ...]
+    coefficients: np.ndarray
     regressor: UserFit | None
+    regressor_names: tuple[str, ...]
     risks: np.ndarray
     loadings: np.ndarray
     aversion: float
-    patience: float
+    least_aversion: float | None
+    policy: Policy
+    sector_risk: float = _NET_RISK
 
     @classmethod
     def fit(
@@ -54,87 +72,97 @@ class LearnedRule:
         twin: Twin,
         spec: TrainingSpec,
         settings: RunSettings,
-        user_model: UserModel | None,
-        seed: int,
-    ) -> tuple[Self, FilterState]:
-        """Fit on a fold's past; also return the features' state after it."""
-        fit = forecaster.regress(past, spec)
+        *,
+        regressor: UserModel | None = None,
+        without: Collection[str] = (),
+        seed: int = 0,
+    ) -> tuple[Self, LearnedState]:
+        """Fit on a fold's past, `without` some signals. Also return the state to start from."""
+        fit, moments, memory = forecaster.regress(past, spec, without)
         universe, basis = fold_basis(past, spec.window)
-        regressor = None
-        if user_model:
-            regressor = user_model.regress(
-                *forecaster.sample(past, spec, _MOST_EXAMPLES, seed), seed
-            )
+        fitted, signals = None, signal_names(past)
+        if regressor:
+            rows, labels = examples.sample(past, spec, moments.names, _MOST_EXAMPLES, seed)
+            fitted = regressor.regress(pandas.DataFrame(rows, columns=moments.names), labels, seed)
+        stems = [name.removesuffix(FRESH) for name in fit.names]
+        root = past.calendar.bars_per_year**0.5
+        sharpe = _KEPT_SHARPE * fit.daily_sharpe(len(twin.targets)) * root
         rule = cls(
-            coefficients=dict(zip(fit.names, fit.coefficients.tolist(), strict=True)),
-            regressor=regressor,
+            names=fit.names,
+            sources=tuple(
+                stem if stem in signals else f"{family(stem)} (built in)" for stem in stems
+            ),
+            coefficients=fit.coefficients[:, 1:].T.copy(),
+            regressor=fitted,
+            regressor_names=moments.names if regressor else (),
             risks=fit.risks,
             loadings=_loadings(basis)[np.searchsorted(universe, twin.targets)],
-            aversion=max(fit.daily_sharpe(len(twin.targets)), 1e-3)
-            * past.calendar.bars_per_year**0.5
-            / settings.risk,
-            patience=settings.patience,
+            aversion=max(sharpe, LEAST_SHARPE) / settings.risk,
+            least_aversion=LEAST_SHARPE / settings.risk,
+            policy=Policy(spec.horizons, settings.risk / root, settings.patience, _TOLERANCE),
+            sector_risk=_BUDGET_RISK if settings.sector_neutral else _NET_RISK,
         )
-        return rule, fit.memory
+        return rule, LearnedState(memory)
 
-    def step(self, state: FilterState, block: RuleInputs) -> tuple[RuleOutput, FilterState]:
+    @property
+    def shown(self) -> dict[str, float]:
+        """The coefficients by feature, at the horizon whose forecasts are kept."""
+        return dict(zip(self.names, self.coefficients[self._shown_row].tolist(), strict=True))
+
+    def step(self, state: Any, block: RuleInputs) -> tuple[RuleOutput, LearnedState]:
         """Forecast each day's residual returns from the fill on, and plan the portfolio."""
+        if isinstance(state, Mapping):  # format 1 kept only the filters
+            state = LearnedState(state)
         moves, targets = block.estimate.moves, block.twin.targets
-        seen, state = compute_features(state, block.now, moves, block.estimate.twin_returns)
-        own, whole = seen.residuals.after, moves.after
-        gains = np.where(np.isnan(whole) | ~tradable(block), np.nan, self._forecast(seen) * own)
-        sectors = _sector_loadings(block.now, targets)
-
-        def choose(today: DailyState) -> np.ndarray:
-            day, weights = today.day, np.zeros(len(today.held))
-            known = np.isfinite(gains[day, targets]) & today.active[targets]
-            if len(stocks := targets[known]):
-                on_market = self.loadings[known] * whole[day, stocks, None]
-                on_features = seen.values[day][:, stocks].T @ self.risks * own[day, stocks, None]
-                risk = own[day, stocks], np.hstack([on_market, on_features, sectors[known]])
-                weights[stocks] = self._weights(gains[day], *risk, stocks, today, block.constraints)
-            return weights
-
-        return RuleOutput(np.where(np.isnan(block.estimate.closes), np.nan, gains), choose), state
-
-    def _forecast(self, seen: Features) -> np.ndarray:
-        """(days, assets) in units of each stock's own volatility."""
-        if self.regressor is None:
-            return np.array([self.coefficients[name] for name in seen.names]) @ seen.values
-        rows = seen.values.transpose(0, 2, 1)
-        return self.regressor.predict(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
-
-    def _weights(
-        self,
-        gains: np.ndarray,
-        own: np.ndarray,
-        loadings: np.ndarray,
-        stocks: np.ndarray,
-        today: DailyState,
-        constraints: Constraints,
-    ) -> np.ndarray:
-        """The best weights of `stocks`. Long-only, risk is measured from equal weights."""
-        gains, room = gains[stocks], today.room
-        net = np.full((len(stocks), 1), _BUDGET_RISK if constraints.long_only else _NET_RISK)
-        loadings = np.hstack([loadings, net]) * np.sqrt(self.aversion)
-        specific = (own**2 + _FLOOR * np.median(own) ** 2) * self.aversion
-        if constraints.long_only:
-            neutral = np.full(len(stocks), _INVESTED * room / len(stocks))
-            gains = gains + specific * neutral + loadings @ (neutral @ loadings)
-        held, capacity = today.held[stocks], today.capacity[stocks]
-        low, high = (
-            np.clip(bound[stocks], held - capacity, held + capacity)
-            for bound in (today.low, today.high)
+        names = tuple(dict.fromkeys(self.names + self.regressor_names))
+        seen, filters = compute_features(
+            state.filters, block.now, moves, block.estimate.twin_returns, names
         )
-        cost, impact = self.patience * today.cost[stocks], self.patience * today.impact[stocks]
-        problem = gains, specific, loadings, held, low, high, cost, today.borrow[stocks], impact
-        return best_weights(PortfolioProblem(*problem), room)
+        forecasts, own, whole = self._forecasts(seen), seen.residuals.after, moves.after
+        shown = forecasts.weights[self._shown_row].sum(axis=0) @ forecasts.values * own
+        shown[np.isnan(whole) | ~tradable(block)] = np.nan
+        view = BlockForecast(
+            forecasts,
+            targets=targets,
+            tradable=np.isfinite(shown),
+            own=own,
+            whole=whole,
+            returns=np.nan_to_num(moves.returns),
+            on_market=self.loadings,
+            features=seen.values[:, : len(self.names)],
+            risks=self.risks,
+            exposures=self._exposures(block, targets),
+        )
+        trader = Trader(
+            view, self.policy, self.aversion, self.least_aversion, replace(state, filters=filters)
+        )
+        shown[np.isnan(block.estimate.closes)] = np.nan
+        return RuleOutput(shown, trader.choose, trader.record), trader.state
 
+    @property
+    def _shown_row(self) -> int:
+        horizons = self.policy.horizons
+        return horizons.index(SHOWN_HORIZON) if len(horizons) > 1 else 0
 
-def _sector_loadings(now: Prices, targets: np.ndarray) -> np.ndarray:
-    """(targets, sectors): each sector's net exposure is a risk, as the whole book's is."""
-    sectors = now.tags["sector"][targets] if "sector" in now.tags else np.full(len(targets), "")
-    return _NET_RISK * (sectors[:, None] == np.setdiff1d(sectors, [""]))
+    def _forecasts(self, seen: Features) -> SourceForecasts:
+        if self.regressor is None:
+            sources = tuple(dict.fromkeys(self.sources))
+            belongs = np.equal.outer(np.array(sources), np.array(self.sources))
+            return SourceForecasts(sources, self.coefficients[:, None] * belongs, seen.values)
+        rows: Any = seen.values.mT.reshape(-1, len(seen.names))
+        if self.regressor_names:  # those of format 1 took an array
+            rows = pandas.DataFrame(rows, columns=seen.names)[list(self.regressor_names)]
+        values = self.regressor.predict(rows).reshape(len(seen.values), 1, -1)
+        return SourceForecasts((self.regressor.name,), np.ones((1, 1, 1)), values)
+
+    def _exposures(self, block: RuleInputs, targets: np.ndarray) -> np.ndarray:
+        """(targets, sectors + 1): each sector's net exposure is a risk, as the whole book's is."""
+        now, long_only = block.now, block.constraints.long_only
+        sectors = now.tags["sector"][targets] if "sector" in now.tags else np.full(len(targets), "")
+        net = np.full((len(targets), 1), _BUDGET_RISK if long_only else _NET_RISK)
+        return np.hstack(
+            [self.sector_risk * (sectors[:, None] == np.setdiff1d(sectors, [""])), net]
+        )
 
 
 def _loadings(basis: Spectrum) -> np.ndarray:

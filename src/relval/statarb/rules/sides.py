@@ -15,11 +15,13 @@ from relval.store import storable
 class RuleOutput(NamedTuple):
     """A rule's (days, assets) signals, blank where it has none, and its weights.
 
-    Those are (days, assets) too, or a function where they depend on what is held.
+    Those are (days, assets) too, or a function where they depend on what is held. `record` is
+    for the report, and is complete once that function has been through the block.
     """
 
     signals: np.ndarray
     weights: np.ndarray | WeightFunction
+    record: Mapping[str, Any] | None = None
 
 
 class RuleInputs(NamedTuple):

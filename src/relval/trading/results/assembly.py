@@ -12,6 +12,7 @@ from relval.trading.decisions import Decisions
 from relval.trading.execution.terms import TradingTerms
 from relval.trading.ledger import COSTS, Ledger, settle_models
 from relval.trading.results.measures import (
+    ACCOUNT_TABLES,
     HIGHLIGHTS,
     Evaluator,
     account_statistics,
@@ -54,6 +55,7 @@ def trading_results(
     seed: int = 0,
     market: np.ndarray | None = None,
     against: str | None = None,
+    tables: Sequence[str] = ACCOUNT_TABLES,
 ) -> dict[str, Any]:
     """Return the fields of a `Result` for ledgers that start on bar `first` of `prices`.
 
@@ -61,6 +63,7 @@ def trading_results(
     ----------
     market : the returns of the strategy's own universe; by default, of all of `prices`.
     against : a name for that market, if it is the hurdle in place of cash.
+    tables : which of the accounts' tables to make.
     """
     evaluator, lead = (
         Evaluator(prices.times[first:], prices.calendar, trials, seed),
@@ -103,7 +106,9 @@ def trading_results(
         "comparisons": comparisons,
         "verdict": with_conditions(verdict, lead, prices, terms),
         "notes": trading_notes(prices, evaluator.times, ledgers, lead, terms),
-        "tables": account_tables(ledgers, prices.calendar.stamps(evaluator.times), prices.assets),
+        "tables": account_tables(
+            ledgers, prices.calendar.stamps(evaluator.times), prices.assets, tables
+        ),
         "figures": trading_figures(
             ledgers, headline, evaluator, terms.fee, hurdle, yearly.filter(model=headline)
         ),

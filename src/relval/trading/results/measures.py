@@ -12,6 +12,7 @@ from relval.data import Calendar, Prices, forward_filled, is_jump, simple_return
 from relval.evaluation import compare_sharpe, deflated_sharpe, drawdowns, sharpe, sharpe_interval
 from relval.trading.ledger import Ledger
 
+ACCOUNT_TABLES = ("returns", "positions", "trades")
 HIGHLIGHTS = (
     "sharpe", "gross_sharpe", "annual_return", "max_drawdown", "trades", "win_rate",
     "break_even_fee_bps",
@@ -169,31 +170,41 @@ def by_sector(ledger: Ledger, sectors: np.ndarray) -> pl.DataFrame:
 
 
 def account_tables(
-    ledgers: Mapping[str, Ledger], dates: pl.Series, assets: Sequence[str]
+    ledgers: Mapping[str, Ledger],
+    dates: pl.Series,
+    assets: Sequence[str],
+    kinds: Sequence[str] = ACCOUNT_TABLES,
 ) -> dict[str, pl.DataFrame]:
     """Return the ``returns``, ``positions`` and ``trades`` of every model. No holding, no row."""
     names = pl.Series("asset", assets, pl.String)
-    tables: dict[str, list[pl.DataFrame]] = {"returns": [], "positions": [], "trades": []}
-    for name, ledger in ledgers.items():
+
+    def returns(ledger: Ledger) -> pl.DataFrame:
+        return pl.DataFrame(dates.head(len(ledger.equity))).with_columns(
+            gross=ledger.gross,
+            costs=ledger.total_costs,
+            equity=ledger.equity,
+            net=ledger.returns,
+            **ledger.costs,
+        )
+
+    def positions(ledger: Ledger) -> pl.DataFrame:
         bar, asset = np.nonzero(ledger.held)
-        own = {
-            "returns": pl.DataFrame(dates.head(len(ledger.equity))).with_columns(
-                gross=ledger.gross,
-                costs=ledger.total_costs,
-                equity=ledger.equity,
-                net=ledger.returns,
-                **ledger.costs,
-            ),
-            "positions": pl.DataFrame([dates.gather(bar), names.gather(asset)]).with_columns(
-                shares=ledger.held[bar, asset]
-            ),
-            "trades": ledger.trips.with_columns(
-                asset=names.gather(ledger.trips["asset"]),
-                opened=dates.gather(ledger.trips["opened"]),
-                closed=dates.gather(ledger.trips["closed"]),
-                days=pl.col("closed") - pl.col("opened"),
-            ),
-        }
-        for kind, table in own.items():
-            tables[kind].append(table.select(pl.lit(name).alias("model"), pl.all()))
-    return {kind: pl.concat(parts) for kind, parts in tables.items()}
+        keys = pl.DataFrame([dates.gather(bar), names.gather(asset)])
+        return keys.with_columns(shares=ledger.held[bar, asset])
+
+    def trades(ledger: Ledger) -> pl.DataFrame:
+        return ledger.trips.with_columns(
+            asset=names.gather(ledger.trips["asset"]),
+            opened=dates.gather(ledger.trips["opened"]),
+            closed=dates.gather(ledger.trips["closed"]),
+            days=pl.col("closed") - pl.col("opened"),
+        )
+
+    makers = {"returns": returns, "positions": positions, "trades": trades}
+    return {
+        kind: pl.concat(
+            makers[kind](ledger).select(pl.lit(name).alias("model"), pl.all())
+            for name, ledger in ledgers.items()
+        )
+        for kind in kinds
+    }
