@@ -17,7 +17,7 @@ from relval.kernels import kernel, vector_kernel
 from relval.options.pricing.black import normal_cdf
 
 _REACH = 5.0  # SDs on each side
-_CLOSED_FORM = 2  # steps: over so short a last stretch, Black's formula serves
+_CLOSED_FORM = 1  # steps: over so short a last stretch, Black's formula serves
 
 
 @kernel
@@ -114,7 +114,7 @@ def _lattice(
     """One lattice's price. It takes `finer` times as many steps in each stretch."""
     drift, count = r - q - sd * sd / 2, len(times)
     values, spots, dx = np.empty(0), np.empty(0), 0.0
-    closed = count > 0 and (1 - times[-1]) * steps * finer < _CLOSED_FORM
+    closed = count > 0 and (1 - times[-1]) * steps < _CLOSED_FORM
     for stretch in range(count - closed, -1, -1):
         start = times[stretch - 1] if stretch else 0.0
         end, paid = (times[stretch], amounts[stretch]) if stretch < count else (1.0, 0.0)
@@ -132,6 +132,8 @@ def _lattice(
             left = 1 - end
             for i in range(len(spots)):
                 values[i] = european(spots[i] - paid, r * left, q * left, sd * left**0.5, sign)
+            if early:
+                values = np.maximum(values, sign * (spots - paid - 1))
             kink = math.exp((q - r) * left) + paid
             _unkink(values, math.log(kink / spots[0]) / dx, kink * dx, sd * left**0.5 / dx)
         if early and paid and sign > 0:
