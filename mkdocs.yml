@@ -27,6 +27,7 @@ nav:
       - statarb-results.md
   - Options:
       - options.md
+      - options-surface.md
       - options-pricers.md
       - options-models.md
       - options-results.md

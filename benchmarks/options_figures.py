@@ -17,7 +17,8 @@ import threadpoolctl
 
 from relval import options
 from relval.evaluation import errors_by
-from relval.options.quotes import Chain, read_history
+from relval.options.chain import Chain
+from relval.options.quotes import read_history
 from relval.options.settings import QuoteSettings
 
 

@@ -11,7 +11,8 @@ from harness import Case, Job, Peer
 from relval import options
 from relval.engine import Result
 from relval.errors import DataWarning
-from relval.options.quotes import Chain, read_history
+from relval.options.chain import Chain
+from relval.options.quotes import read_history
 from relval.options.settings import QuoteSettings
 
 SCALE = {"small": 0.1, "usual": 1, "large": 10}

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import least_squares, minimize_scalar
 from scipy.special import ndtr
 
+from relval.options.chain import YEAR, Chain
 from relval.options.learning.network import MinMaxScaler, NetworkResiduals
 from relval.options.models.paper import inputs
 from relval.options.pricing.fitting import typical_vol
-from relval.options.quotes import YEAR, Chain
 
 ENGINES = {
     "exponential fitting": lambda ql, model: ql.ExponentialFittingHestonEngine(model),

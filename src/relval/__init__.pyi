@@ -62,6 +62,7 @@ class SavedRun(_SavedRun):
         rate_unit: Literal['percent', 'decimal'] | None = None,
         date: str | int | date | None = None,
         expiry: str | int | date | None = None,
+        expiry_time: str | None = None,
         underlying: str | None = None,
         layout: str | float | Path | Sized | None = None,
         column: str | Sequence[str] | Mapping[str, object] = (),
@@ -100,6 +101,8 @@ class SavedRun(_SavedRun):
         rate_unit : How rates and yields are written, where the file can't settle it.
         date : The quotes' date, for a snapshot that doesn't give it.
         expiry : The quotes' expiry, for a chain that doesn't give it.
+        expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+            default.
         underlying : Which underlying to keep, where the file has several.
         layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
             default.
@@ -136,6 +139,7 @@ def inspect(
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
     expiry: str | int | date | None = None,
+    expiry_time: str | None = None,
     underlying: str | None = None,
     layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
@@ -158,6 +162,8 @@ def inspect(
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
     expiry : The quotes' expiry, for a chain that doesn't give it.
+    expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+        default.
     underlying : Which underlying to keep, where the file has several.
     layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
         default.

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from relval.options import black_scholes, heston_price, implied_vol, run, simulate
+from relval.options import black_scholes, implied_vol, run, simulate
+from relval.options.chain import Chain
 from relval.options.models import correction
 from relval.options.models.arbitrage import without_arbitrage
 from relval.options.models.daily_quotes import daily_quotes, spot_move
 from relval.options.models.effects import EFFECTS
 from relval.options.models.fits import LastImpliedVols
-from relval.options.models.surface import fit_surface
-from relval.options.quotes import Chain, read_history
+from relval.options.quotes import read_history
 from relval.options.settings import QuoteSettings
 
 
@@ -26,33 +26,6 @@ def history(frame):
 def exact():
     """One day of Heston's prices."""
     return simulate(days=1, noise=0)
-
-
-def test_the_surface_fits_a_smooth_market(exact):
-    day = Chain.of(history(exact))
-    assert fit_surface(day).forecast(day).price == pytest.approx(day.price, abs=0.01)  # spot 100
-
-
-def test_the_surface_fits_an_index_with_a_steep_skew():
-    chain = simulate(days=1, noise=0, assets=40).with_columns(strike=pl.col("strike") ** 3 / 1e4)
-    years = (chain["expiry"] - chain["date"]).dt.total_days() / 365
-    model = {"v0": 0.03, "kappa": 2, "theta": 0.04, "sigma": 0.8, "rho": -0.75}
-    price = heston_price(100, chain["strike"], years, 0.03, call=chain["type"] == "call", **model)
-    day = Chain.of(history(chain.with_columns(price=price).filter(price > 0.01)))
-    assert np.mean((fit_surface(day).forecast(day).price - day.price) ** 2) < 0.01**2
-
-
-def test_the_forward_is_found_from_calls_alone():
-    calls = simulate(days=1, noise=0, assets=15).filter(type="call")
-    day = Chain.of(history(calls.with_columns(spot=100.5)))  # the true spot is 100
-    found = fit_surface(day).value(day).terms.forward
-    assert found[0] / day.carried[0] == pytest.approx(100 / 100.5, abs=0.001)
-
-
-def test_a_wild_quote_does_not_move_the_surface(exact):
-    wild = exact.with_columns(price=pl.col("price") + 3 * (pl.int_range(pl.len()) == 22))
-    clean, spoilt = (Chain.of(history(frame)) for frame in (exact, wild))
-    assert fit_surface(spoilt).forecast(clean).price == pytest.approx(clean.price, abs=0.02)
 
 
 @given(st.integers(0, 10_000), st.sampled_from([0.01, 0.3, 5, 200]))
@@ -89,7 +62,7 @@ def test_last_iv_follows_a_contract_and_else_the_smile():
     gone = (pl.int_range(pl.len()) == 13) & (pl.col("date") == calls["date"][0])
     rows = history(calls.filter(~gone))
     before, now = rows.past(0, 1).frame(), rows.now(1, 2)
-    baseline = LastImpliedVols.of(Chain.of(rows.past(0, 1)))
+    baseline = LastImpliedVols.of(Chain.of(rows.past(0, 1)), rows.carries[0])
     prices = dict(zip(now["contract"], baseline.forecast(baseline.chain(now)).price, strict=True))
     vols = implied_vol(*before.select("price", "spot", "strike", "maturity", "rate"))
     between = np.interp(calls["strike"][13], before["strike"][12:14], vols[12:14])

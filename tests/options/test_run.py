@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 
 import relval
 from relval.errors import ConvergenceWarning, DataError, ModelError, SettingsError
-from relval.options import run, simulate
+from relval.options import american_price, run, simulate
 from relval.options.models import paper
 from relval.options.models.model import MODELS
 from relval.options.study import STUDY
@@ -117,11 +117,16 @@ def test_each_shape_of_data_is_priced_well(quotes, shape):
     assert all(own["r2"] > 0.8 and not own["failed_fits"] for own in models.values())
 
 
-def test_american_options_are_used_only_out_of_the_money(quotes):
-    result = run(quotes, exercise="american", **FEW)
-    rows = result.forecasts.join(quotes.select("date", "spot").unique(), on="date")
-    assert ((rows["strike"] >= rows["spot"]) == (rows["type"] == "call")).all()
-    assert "only out-of-the-money" in notes(result)
+def test_american_options_are_kept_and_priced_with_their_premium():
+    quotes = simulate(days=6, assets=7, noise=0.0001)
+    years = (quotes["expiry"] - quotes["date"]).dt.total_days() / 365
+    terms, call = (quotes["spot"], quotes["strike"], years, 0.08, 0.2), quotes["type"] == "call"
+    fair = american_price(*terms, call=call)
+    quotes = quotes.with_columns(price=fair, bid=fair - 0.02, ask=fair + 0.02).drop("rate")
+    result = run(quotes.filter(pl.col("bid") > 0), models="surface_br,bs", window=3, jobs=1)
+    assert "The quotes show American exercise" in notes(result)
+    assert all(own["inside_share"] == 1 for own in result.models.values())
+    assert result.forecasts.filter(type="put")["actual"].max() > 10
 
 
 def test_two_contracts_at_one_strike_are_both_kept(quotes):

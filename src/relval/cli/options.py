@@ -16,6 +16,7 @@ from relval.options.settings import (
     ReplicateSettings,
     RunSettings,
     ScreenSettings,
+    SurfaceSettings,
 )
 
 app = App(name="options", help="Option pricing: a pricing model fused with a network.")
@@ -47,6 +48,16 @@ def replicate(
     Example: `relval options replicate calls.csv --seeds 10 --out runs/paper`
     """
     show_result(lambda: options.replicate(quotes, settings), json=json)
+
+
+@app.command
+@with_flags
+def surface(quotes: Quotes, /, *, settings: SurfaceSettings, json: Json = False) -> None:
+    """Fit one day's volatility surface, and report its smiles, skew, density and events.
+
+    Example: `relval options surface chain.csv --out runs/surface`
+    """
+    show_result(lambda: options.surface(quotes, settings), json=json)
 
 
 @app.command

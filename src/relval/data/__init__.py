@@ -17,6 +17,7 @@ from relval.data.io.loading import Source, reading_until
 from relval.data.prices.jumps import JUMP, is_jump
 from relval.data.prices.reader import read_prices
 from relval.data.provenance import Provenance, fingerprint
+from relval.data.quotes.dividends import read_dividends
 from relval.data.quotes.reader import read_quotes
 from relval.data.side_files.asset_rates import read_asset_rates
 from relval.data.side_files.holdings import read_holdings
@@ -44,6 +45,7 @@ __all__ = [
     "plain_time",
     "read_asset_rates",
     "read_auction",
+    "read_dividends",
     "read_holdings",
     "read_lookup",
     "read_only_copy",

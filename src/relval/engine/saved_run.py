@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from relval.data import History, Source, first_reading, plain_time
+from relval.data import Calendar, History, Source, first_reading, plain_time
 from relval.engine.anomalies import refuse_anomalies
 from relval.engine.incremental import ModelUpdate, RefitPlan, first_new, update_models
 from relval.engine.loaded import LoadedResult
@@ -39,7 +39,7 @@ from relval.store import (
     write_model,
     write_summary,
 )
-from relval.walkforward import ModelState, next_time, single_threaded_blas
+from relval.walkforward import ModelState, single_threaded_blas
 
 
 class SavedRun(LoadedResult):
@@ -129,9 +129,8 @@ class SavedRun(LoadedResult):
         history, notes = self._read(data, options)
         anomalies = self.definition.anomalies(self.saved, history)
         notes += refuse_anomalies(anomalies, history.times, options.accept)
-        refits_next = self.saved.schedule.opens_period(
-            history.times[-1], next_time(history.times[-1])
-        )
+        last, calendar = history.times[-1], getattr(history, "calendar", Calendar())
+        refits_next = self.saved.schedule.opens_period(last, calendar.next_time(last))
         with single_threaded_blas():
             if options.refit:
                 update = self._refit(history, options.refit, options)

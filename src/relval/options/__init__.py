@@ -5,6 +5,7 @@ lazy from relval.options.commands.price import price
 lazy from relval.options.commands.replicate import replicate
 lazy from relval.options.commands.screen import screen
 lazy from relval.options.commands.simulate import simulate
+lazy from relval.options.commands.surface import surface
 lazy from relval.options.learning.estimator import Fusion
 lazy from relval.options.pricing.american import american_greeks, american_price
 lazy from relval.options.pricing.black import black_scholes, greeks
@@ -17,8 +18,11 @@ lazy from relval.options.settings import (
     ReplicateSettings,
     RunSettings,
     ScreenSettings,
+    SnapshotSettings,
+    SurfaceSettings,
 )
 lazy from relval.options.study import run
+lazy from relval.options.surfaces.surface import Surface, fit_surface, load_surface
 
 __all__ = [
     "CalibrateSettings",
@@ -28,16 +32,22 @@ __all__ = [
     "ReplicateSettings",
     "RunSettings",
     "ScreenSettings",
+    "SnapshotSettings",
+    "Surface",
+    "SurfaceSettings",
     "american_greeks",
     "american_price",
     "black_scholes",
     "calibrate",
+    "fit_surface",
     "greeks",
     "heston_price",
     "implied_vol",
+    "load_surface",
     "price",
     "replicate",
     "run",
     "screen",
     "simulate",
+    "surface",
 ]

@@ -26,6 +26,13 @@ from relval.options.settings import RunSettings
 from relval.options.settings import RunSettings as RunSettings
 from relval.options.settings import ScreenSettings
 from relval.options.settings import ScreenSettings as ScreenSettings
+from relval.options.settings import SnapshotSettings
+from relval.options.settings import SnapshotSettings as SnapshotSettings
+from relval.options.settings import SurfaceSettings
+from relval.options.settings import SurfaceSettings as SurfaceSettings
+from relval.options.surfaces.surface import Surface
+from relval.options.surfaces.surface import Surface as Surface
+from relval.options.surfaces.surface import load_surface as load_surface
 from typing import Any
 from typing import Literal
 
@@ -37,12 +44,15 @@ def calibrate(
     end: str | int | date | None = None,
     window: int | None = None,
     min_days: int = 8,
-    exercise: Literal['european', 'american'] = 'european',
+    exercise: Literal['auto', 'european', 'american'] = 'auto',
+    dividends: str | Path | Sized | None = None,
+    underlying_kind: Literal['auto', 'spot', 'future'] = 'auto',
     spot: str | float | Path | Sized | None = None,
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
     expiry: str | int | date | None = None,
+    expiry_time: str | None = None,
     underlying: str | None = None,
     layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
@@ -66,12 +76,17 @@ def calibrate(
     window : How many trading days to fit, up to that one. By default 1 with --end, and else
         all.
     min_days : Drop quotes with fewer calendar days left than this.
-    exercise : The pricers are European, so with american only out-of-the-money quotes are used.
+    exercise : When the options may be exercised. By default each day's quotes decide.
+    dividends : A file of ex-dates and cash amounts. By default, American quotes imply them.
+    underlying_kind : With future, as for VIX, each expiry has its own underlying, and deltas
+        are on that.
     spot : The underlying's price: a number, or a file of dates and closes.
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
     expiry : The quotes' expiry, for a chain that doesn't give it.
+    expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+        default.
     underlying : Which underlying to keep, where the file has several.
     layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
         default.
@@ -98,6 +113,74 @@ def calibrate(
     >>> fit = calibrate(simulate(days=1, noise=0))
     >>> {name: round(value, 3) for name, value in fit.parameters.items()}
     {'v0': 0.05, 'kappa': 3.0, 'theta': 0.05, 'sigma': 0.4, 'rho': -0.8}
+    """
+
+def fit_surface(
+    quotes: Any,
+    settings: SnapshotSettings | None = None,
+    *,
+    min_days: int = 0,
+    end: str | int | date | None = None,
+    exercise: Literal['auto', 'european', 'american'] = 'auto',
+    dividends: str | Path | Sized | None = None,
+    underlying_kind: Literal['auto', 'spot', 'future'] = 'auto',
+    spot: str | float | Path | Sized | None = None,
+    rate: str | float | Path | Sized | None = None,
+    rate_unit: Literal['percent', 'decimal'] | None = None,
+    date: str | int | date | None = None,
+    expiry: str | int | date | None = None,
+    expiry_time: str | None = None,
+    underlying: str | None = None,
+    layout: str | float | Path | Sized | None = None,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    timezone: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+) -> Surface:
+    r"""Fit a volatility surface to one day's option chain.
+
+    Forwards and discounts come from put-call parity, and the quotes decide whether they are
+    European or American. What was left out or assumed is raised as a `DataWarning`.
+
+    Parameters
+    ----------
+    quotes : a file, or a pandas or polars frame. Only its newest date is used, or that of `end`.
+    settings : a `SnapshotSettings` to start from. The keywords below change it.
+    min_days : Drop quotes with fewer calendar days left than this.
+    end : The date to use, where the file has several; the newest by default.
+    exercise : When the options may be exercised. By default each day's quotes decide.
+    dividends : A file of ex-dates and cash amounts. By default, American quotes imply them.
+    underlying_kind : With future, as for VIX, each expiry has its own underlying, and deltas
+        are on that.
+    spot : The underlying's price: a number, or a file of dates and closes.
+    rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
+    rate_unit : How rates and yields are written, where the file can't settle it.
+    date : The quotes' date, for a snapshot that doesn't give it.
+    expiry : The quotes' expiry, for a chain that doesn't give it.
+    expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+        default.
+    underlying : Which underlying to keep, where the file has several.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+
+    Examples
+    --------
+    >>> from relval.options import simulate
+    >>> surface = fit_surface(simulate(days=1, noise=0))
+    >>> round(surface.price(100, "2015-03-06", call=False), 2)
+    3.32
     """
 
 def price(
@@ -164,12 +247,15 @@ def replicate(
     hidden: int = 8,
     rounds: int = 100,
     min_days: int = 8,
-    exercise: Literal['european', 'american'] = 'european',
+    exercise: Literal['auto', 'european', 'american'] = 'auto',
+    dividends: str | Path | Sized | None = None,
+    underlying_kind: Literal['auto', 'spot', 'future'] = 'auto',
     spot: str | float | Path | Sized | None = None,
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
     expiry: str | int | date | None = None,
+    expiry_time: str | None = None,
     underlying: str | None = None,
     layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
@@ -200,12 +286,17 @@ def replicate(
     hidden : The hidden units of each network.
     rounds : The rounds that each network trains for.
     min_days : Drop quotes with fewer calendar days left than this.
-    exercise : The pricers are European, so with american only out-of-the-money quotes are used.
+    exercise : When the options may be exercised. By default each day's quotes decide.
+    dividends : A file of ex-dates and cash amounts. By default, American quotes imply them.
+    underlying_kind : With future, as for VIX, each expiry has its own underlying, and deltas
+        are on that.
     spot : The underlying's price: a number, or a file of dates and closes.
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
     expiry : The quotes' expiry, for a chain that doesn't give it.
+    expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+        default.
     underlying : Which underlying to keep, where the file has several.
     layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
         default.
@@ -246,12 +337,15 @@ def run(
     hidden: int = 8,
     rounds: int = 100,
     min_days: int = 8,
-    exercise: Literal['european', 'american'] = 'european',
+    exercise: Literal['auto', 'european', 'american'] = 'auto',
+    dividends: str | Path | Sized | None = None,
+    underlying_kind: Literal['auto', 'spot', 'future'] = 'auto',
     spot: str | float | Path | Sized | None = None,
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
     expiry: str | int | date | None = None,
+    expiry_time: str | None = None,
     underlying: str | None = None,
     resume: bool = False,
     start: str | int | date | None = None,
@@ -288,12 +382,17 @@ def run(
     hidden : The hidden units of each network.
     rounds : The rounds that each network trains for.
     min_days : Drop quotes with fewer calendar days left than this.
-    exercise : The pricers are European, so with american only out-of-the-money quotes are used.
+    exercise : When the options may be exercised. By default each day's quotes decide.
+    dividends : A file of ex-dates and cash amounts. By default, American quotes imply them.
+    underlying_kind : With future, as for VIX, each expiry has its own underlying, and deltas
+        are on that.
     spot : The underlying's price: a number, or a file of dates and closes.
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
     expiry : The quotes' expiry, for a chain that doesn't give it.
+    expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+        default.
     underlying : Which underlying to keep, where the file has several.
     resume : Finish an interrupted run in the same folder.
     start : The first date (or row or day number) scored; earlier rows are history.
@@ -331,14 +430,17 @@ def screen(
     quotes: Any,
     settings: ScreenSettings | None = None,
     *,
+    min_days: int = 0,
     end: str | int | date | None = None,
-    min_days: int = 8,
-    exercise: Literal['european', 'american'] = 'european',
+    exercise: Literal['auto', 'european', 'american'] = 'auto',
+    dividends: str | Path | Sized | None = None,
+    underlying_kind: Literal['auto', 'spot', 'future'] = 'auto',
     spot: str | float | Path | Sized | None = None,
     rate: str | float | Path | Sized | None = None,
     rate_unit: Literal['percent', 'decimal'] | None = None,
     date: str | int | date | None = None,
     expiry: str | int | date | None = None,
+    expiry_time: str | None = None,
     underlying: str | None = None,
     layout: str | float | Path | Sized | None = None,
     column: str | Sequence[str] | Mapping[str, object] = (),
@@ -351,20 +453,26 @@ def screen(
 ) -> DataFrame:
     r"""Price each contract from the day's surface fitted without it, and rank the gaps.
 
-    Up to 200 quotes are left out one at a time; more are left out in interleaved groups.
+    Up to 200 quotes are left out one at a time; more are left out in interleaved groups. An
+    American chain's rate and dividends are those of all its quotes.
 
     Parameters
     ----------
     quotes : a file, or a pandas or polars frame. Only its newest date is used, or that of `end`.
     settings : a `ScreenSettings` to start from. The keywords below change it.
-    end : The date to screen, where the file has several; the newest by default.
     min_days : Drop quotes with fewer calendar days left than this.
-    exercise : The pricers are European, so with american only out-of-the-money quotes are used.
+    end : The date to use, where the file has several; the newest by default.
+    exercise : When the options may be exercised. By default each day's quotes decide.
+    dividends : A file of ex-dates and cash amounts. By default, American quotes imply them.
+    underlying_kind : With future, as for VIX, each expiry has its own underlying, and deltas
+        are on that.
     spot : The underlying's price: a number, or a file of dates and closes.
     rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
     rate_unit : How rates and yields are written, where the file can't settle it.
     date : The quotes' date, for a snapshot that doesn't give it.
     expiry : The quotes' expiry, for a chain that doesn't give it.
+    expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+        default.
     underlying : Which underlying to keep, where the file has several.
     layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
         default.
@@ -423,4 +531,80 @@ def simulate(
     --------
     >>> simulate(days=2).columns
     ['date', 'contract', 'expiry', 'strike', 'type', 'price', 'bid', 'ask', 'spot', 'rate']
+    """
+
+def surface(
+    quotes: Any,
+    settings: SurfaceSettings | None = None,
+    *,
+    event: str | int | date | Sequence[str | int | date] = (),
+    min_days: int = 0,
+    end: str | int | date | None = None,
+    exercise: Literal['auto', 'european', 'american'] = 'auto',
+    dividends: str | Path | Sized | None = None,
+    underlying_kind: Literal['auto', 'spot', 'future'] = 'auto',
+    spot: str | float | Path | Sized | None = None,
+    rate: str | float | Path | Sized | None = None,
+    rate_unit: Literal['percent', 'decimal'] | None = None,
+    date: str | int | date | None = None,
+    expiry: str | int | date | None = None,
+    expiry_time: str | None = None,
+    underlying: str | None = None,
+    layout: str | float | Path | Sized | None = None,
+    column: str | Sequence[str] | Mapping[str, object] = (),
+    encoding: str | None = None,
+    date_order: Literal['dmy', 'mdy', 'ymd'] | None = None,
+    decimal: Literal['point', 'comma'] | None = None,
+    sheet: str | None = None,
+    timezone: str | None = None,
+    file_option: str | Sequence[str] | Mapping[str, object] = (),
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Result:
+    r"""Fit one day's surface, and report its smiles, term structure, skew, density and events.
+
+    Parameters
+    ----------
+    quotes : a file, or a pandas or polars frame. Only its newest date is used, or that of `end`.
+    settings : a `SurfaceSettings` to start from. The keywords below change it.
+    event : The date on which an event, such as earnings, first moves the price. Repeat for
+        several.
+    min_days : Drop quotes with fewer calendar days left than this.
+    end : The date to use, where the file has several; the newest by default.
+    exercise : When the options may be exercised. By default each day's quotes decide.
+    dividends : A file of ex-dates and cash amounts. By default, American quotes imply them.
+    underlying_kind : With future, as for VIX, each expiry has its own underlying, and deltas
+        are on that.
+    spot : The underlying's price: a number, or a file of dates and closes.
+    rate : The annual rate: a number such as 0.03 or 3%, or a file of dates and rates.
+    rate_unit : How rates and yields are written, where the file can't settle it.
+    date : The quotes' date, for a snapshot that doesn't give it.
+    expiry : The quotes' expiry, for a chain that doesn't give it.
+    expiry_time : The time of day at which options expire, where quotes have times: 16:00 by
+        default.
+    underlying : Which underlying to keep, where the file has several.
+    layout : A vendor's layout, such as crsp; a TOML file of your own; or none. Recognised by
+        default.
+    column : Which column holds what, as in price=Last. Repeat for several.
+    encoding : The text encoding, such as gbk. Detected by default.
+    date_order : The order in dates such as 01/02/2024, where the file can't settle it.
+    decimal : The decimal mark in numbers such as 1,234, where the file can't settle it.
+    sheet : The sheet of a workbook that has several.
+    timezone : The market's zone, such as Asia/Tokyo, in which times that have a zone get their
+        dates.
+    file_option : One of those options, or a column, for a side file: holdings.decimal=comma,
+        rate.rate=3M.
+    out : The folder for the report and the tables.
+    overwrite : Replace an earlier run in that folder.
+
+    Returns
+    -------
+    A result with the tables ``slices``, ``quotes``, ``events`` and ``dividends``. Its ``saved`` is
+    the `Surface`, which `load_surface` reads back from its folder.
+
+    Examples
+    --------
+    >>> from relval.options import simulate
+    >>> surface(simulate(days=1, noise=0)).slices["atm_vol"].round(2).to_list()
+    [0.22, 0.22, 0.22, 0.22]
     """

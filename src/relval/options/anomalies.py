@@ -10,6 +10,7 @@ from relval.data import Rows
 from relval.engine import Anomaly, SavedModels, untuned
 from relval.options.models.fits import LastImpliedVols
 from relval.options.models.model import BASELINE
+from relval.options.quotes import Quotes
 from relval.store import storable
 
 _DAYS = 60
@@ -39,7 +40,7 @@ def remember(quotes: Rows) -> Underlying:
     return Underlying(quotes.name, quotes.times[-_DAYS:], daily_spots(quotes)[-_DAYS:])
 
 
-def quote_anomalies(saved: SavedModels, quotes: Rows) -> list[Anomaly]:
+def quote_anomalies(saved: SavedModels, quotes: Quotes) -> list[Anomaly]:
     """Compare new quotes with the run's last ones, which its baseline holds."""
     standing = saved.model_states[BASELINE]
     fit = standing.upcoming or standing.fitted
@@ -63,7 +64,7 @@ def quote_anomalies(saved: SavedModels, quotes: Rows) -> list[Anomaly]:
 
 
 def _signs_of_another(
-    known: Underlying, last: LastImpliedVols, ended: np.datetime64, quotes: Rows
+    known: Underlying, last: LastImpliedVols, ended: np.datetime64, quotes: Quotes
 ) -> Iterator[str]:
     if known.name and quotes.name and known.name.casefold() != quotes.name.casefold():
         yield f"they name {quotes.name}, and the run {known.name}"
@@ -76,7 +77,8 @@ def _signs_of_another(
             f"the spot on {known.times[then[day]]} is {spots[now[day]]:.6g}, and was "
             f"{known.spots[then[day]]:.6g} in the run"
         )
-    years = max(int(np.busday_count(ended, quotes.times[-1])), 1) / 252
+    calendar = quotes.calendar
+    years = max(calendar.bars_between(ended, quotes.times[-1]), 1) / calendar.bars_per_year
     before = known.spots[-1] if len(known.spots) else last.spot
     wild = max(_WILD_SDS * vol * math.sqrt(years), _WILD_MOVE)
     if abs(math.log(spots[-1] / before)) > wild:

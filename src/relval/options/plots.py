@@ -10,10 +10,10 @@ import polars as pl
 from relval.data import Rows
 from relval.errors import join_names
 from relval.evaluation import errors_by
+from relval.options.chain import YEAR, Chain
 from relval.options.models.effects import EFFECTS
 from relval.options.models.model import BASELINE, HEADLINE
 from relval.options.pricing.implied import implied
-from relval.options.quotes import YEAR, Chain
 from relval.report import Figure, ReportTable, charts, label
 
 LOG_SCALE: dict[str, Any] = {"yaxis": {"type": "log", "tickformat": ".0e", "dtick": "D2"}}
@@ -41,9 +41,9 @@ def of_run(
 
 def smiles(day: Chain, prices: np.ndarray, name: str) -> Figure:
     """One day's implied volatilities, with a model's drawn over them, on the market's forwards."""
-    terms, model = day.terms, implied(day.terms, prices)
+    terms, model = day.terms, implied(day.terms, prices - day.premium)
     outside = (terms.strike >= terms.forward) == terms.call
-    expiries, traces = day.expiries(), []
+    expiries, traces = day.slices(), []
     chosen = np.unique(np.linspace(0, len(expiries) - 1, _MOST_SMILES).round().astype(int))
     for colour, index in zip(charts.PALETTE, chosen, strict=False):
         rows = np.arange(len(day))[expiries[index]]

@@ -1,47 +1,131 @@
 """From a file of quotes to the study's history: which rows are kept, and what they imply."""
 
-import itertools
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from relval.data import Provenance, Rows, Source, read_quotes
+from relval import progress
+from relval.data import Calendar, Provenance, Rows, Source, read_dividends, read_quotes
+from relval.data.quotes.settlement import SESSION_HOURS
 from relval.errors import DataError
-from relval.options.pricing.black import OptionTerms
-from relval.options.pricing.implied import implied
+from relval.options.chain import YEAR, Chain
+from relval.options.pricing.american import CashDividends
 from relval.options.settings import QuoteSettings
-from relval.walkforward import position
+from relval.options.surfaces.carry import Carry
+from relval.options.surfaces.exercise import Reading, read_chain
+from relval.walkforward import position, single_threaded_blas
 
-YEAR = 365
 KEYS = ("date", "contract", "expiry", "strike", "type")
-LABELS = ("price", "bid", "ask", "forward", "iv")
+LABELS = ("price", "bid", "ask", "forward", "discount", "premium", "iv")
 """The columns that depend on a day's option prices, and so are hidden from its forecast."""
 
-_CHAIN = ("date", "expiry")
-_PARITY_PAIRS = 7
-_CARRY = ((pl.col("rate") - pl.col("dividend")) * pl.col("maturity")).exp()
-_DISCOUNT = (-pl.col("rate") * pl.col("maturity")).exp()
-_IS_CALL = pl.col("type") == "call"
+_VOLATILITY_INDICES = frozenset({"VIX", "VIXW", "VX", "V2TX", "VSTOXX", "OVS2"})
+_SMALL_PERCENT = 0.15
+_SLOW_DAY = 1000  # quotes
 
 
-def read_history(source: Source, settings: QuoteSettings) -> tuple[Rows, Provenance]:
-    """Read quotes, and add each one's ``maturity``, ``forward`` and ``iv``.
+@dataclass(frozen=True, eq=False)
+class Quotes(Rows):
+    """Quotes by day. `carries` has one for each day, and is hidden with the labels."""
 
-    The forward is from put-call parity where the day has both kinds, and else from the spot. A
-    quote outside its bounds at that forward has no ``iv``; it is kept, and counted in a note.
-    Where the file has no spot, that too comes from parity, and is then a label.
+    carries: tuple[Carry, ...] = ()
+    calendar: Calendar = field(default_factory=Calendar)
+
+    def past(self, start: int, stop: int) -> Self:
+        """The rows of these days, with their labels."""
+        return self._with(super().past(start, stop), self.carries[start:stop])
+
+    def now(self, start: int, stop: int) -> Self:
+        """The rows of these days, without their labels."""
+        return self._with(super().now(start, stop), ())
+
+    def _with(self, rows: Self, carries: tuple[Carry, ...]) -> Self:
+        return replace(rows, carries=carries, calendar=replace(self.calendar, recent=None))
+
+
+def read_history(source: Source, settings: QuoteSettings) -> tuple[Quotes, Provenance]:
+    """Read quotes, and add each one's ``maturity``, ``forward``, ``discount`` and ``iv``.
+
+    Each day's come from its own quotes alone: by put-call parity where it has both kinds, and else
+    from the spot and the rate. ``premium`` is what early exercise adds to the price. A quote
+    outside its bounds has no ``iv``; it is kept, and counted in a note. Where the file has no spot
+    or no rate, that too comes from parity, and is then a label.
     """
-    return _with_vols(*_read(source, settings))
+    return read_days(source, settings, None, None)
 
 
 def read_days(
     source: Source, settings: QuoteSettings, end: str | None, count: int | None
-) -> tuple[Rows, Provenance]:
+) -> tuple[Quotes, Provenance]:
     """As `read_history`, for the last `count` days up to ``--end``; with no count, all of them."""
-    history, provenance = _read(source, settings)
-    times = history.times
+    rows, provenance, paid = read_rows(source, settings, end, count)
+    days = range(len(rows.times))
+    if len(days) > 1 and len(rows) > _SLOW_DAY * len(days):
+        days = progress.track(days, "Reading forwards", len(days))  # type: ignore[assignment]
+    chain = Chain.of(rows)
+    with single_threaded_blas():
+        readings = [
+            read_day(chain[rows.bounds[i] : rows.bounds[i + 1]], settings, paid, rows.name)
+            for i in days
+        ]
+    kept = np.repeat([each is not None for each in readings], np.diff(rows.bounds))
+    if not kept.all():
+        unpaired = "quotes on days with no spot or no rate, and no call and put at one strike"
+        frame, provenance = _keeping(
+            rows.frame(), provenance, pl.lit(kept), unpaired, "Give --spot and --rate."
+        )
+        rows = replace(Rows.from_frame(frame, "date", rows.labels), name=rows.name)
+    known = [each for each in readings if each is not None]
+    quotes = _with_readings(rows, known)
+    return quotes, provenance.adding(notes=_notes(quotes, known, settings))
+
+
+def read_rows(
+    source: Source, settings: QuoteSettings, end: str | None, count: int | None
+) -> tuple[Rows, Provenance, pl.DataFrame | None]:
+    """Read the quotes of those days, and the dividends if any are given, and imply nothing yet."""
+    frame, provenance = read_quotes(source, settings)
+    days = (pl.col("expiry") - pl.col("date")).dt.total_days()
+    hours = pl.col("hours_left") if "hours_left" in frame.columns else pl.lit(0.0)
+    hours -= SESSION_HOURS * pl.col("morning") if "morning" in frame.columns else 0
+    frame = _last_days(frame.with_columns(maturity=(days + hours / 24) / YEAR), end, count)
+    short = f"quotes with {settings.min_days - 1} days or fewer left"
+    frame, provenance = _keeping(
+        frame, provenance, days >= settings.min_days, short, "Lower --min-days."
+    )
+    bid, ask = pl.col("bid"), pl.col("ask")
+    has_bid = bid.is_not_null() | ask.is_null() | bid.is_null().all().over("date")
+    frame, provenance = _keeping(frame, provenance, has_bid, "closes of quotes with no bid", "")
+    paid = None
+    if settings.dividends is not None:
+        paid, side = read_dividends(settings.dividends, settings)
+        provenance = provenance.with_side_file("dividends", side)
+    implied = [name for name in ("spot", "rate") if frame[name].has_nulls()]
+    rows = Rows.from_frame(frame, "date", (*LABELS, *implied))
+    return replace(rows, name=provenance.facts.get("underlying", "")), provenance, paid
+
+
+def read_day(
+    day: Chain, settings: QuoteSettings, paid: pl.DataFrame | None, name: str
+) -> Reading | None:
+    """Imply one day's carry, as `settings` ask. `name` is the underlying's."""
+    on_future = {"spot": False, "future": True}.get(settings.underlying_kind)
+    if on_future is None and name.upper().lstrip("^$._") in _VOLATILITY_INDICES:
+        on_future = True
+    dividends = None
+    if paid is not None:
+        days = (paid["date"].to_numpy() - day.date[0]).astype(float)
+        due = (days > 0) & (days <= (day.expiry[-1] - day.date[0]).astype(float) + YEAR)
+        dividends = CashDividends.of(np.column_stack([days / YEAR, paid["amount"]])[due])
+    with np.errstate(all="ignore"):
+        return read_chain(day, settings.exercise, dividends, on_future)
+
+
+def _last_days(frame: pl.DataFrame, end: str | None, count: int | None) -> pl.DataFrame:
+    times = frame["date"].unique(maintain_order=True).to_numpy()
     stop = len(times) if end is None else position(times, end, "--end", after=True)
     if stop == 0:
         raise DataError(f"--end {end} is before the first quote, on {times[0]}.")
@@ -49,135 +133,8 @@ def read_days(
         raise DataError(
             f"--window {count} needs that many days up to {times[stop - 1]}, and there are {stop}."
         )
-    return _with_vols(history.past(stop - (count or stop), stop), provenance)
-
-
-def _read(source: Source, settings: QuoteSettings) -> tuple[Rows, Provenance]:
-    frame, provenance = read_quotes(source, settings)
-    days = (pl.col("expiry") - pl.col("date")).dt.total_days()
-    frame = frame.with_columns(maturity=days / YEAR)
-    short = f"quotes with {settings.min_days - 1} days or fewer left"
-    frame, provenance = _keeping(
-        frame, provenance, days >= settings.min_days, short, "Lower --min-days."
-    )
-
-    spotless = frame["spot"].has_nulls()
-    frame = with_forwards(frame, spotless=spotless)
-    unpaired = "quotes on days with no spot, and no call and put at one strike"
-    frame, provenance = _keeping(frame, provenance, pl.col("forward") > 0, unpaired, "Give --spot.")
-    if spotless:
-        provenance = provenance.adding(
-            notes=["The file has no spot, so it is taken from put-call parity."]
-        )
-    if settings.exercise == "american":
-        above = pl.col("strike") >= (pl.col("forward") if spotless else pl.col("spot"))
-        reason = "in-the-money quotes, which early exercise can make dearer"
-        frame, provenance = _keeping(
-            frame, provenance, above == _IS_CALL, reason, "Check the spot."
-        )
-        provenance = provenance.adding(
-            notes=["American exercise: only out-of-the-money quotes are used."]
-        )
-    rows = Rows.from_frame(frame, "date", (*LABELS, "spot") if spotless else LABELS)
-    return replace(rows, name=provenance.facts.get("underlying", "")), provenance
-
-
-def _with_vols(rows: Rows, provenance: Provenance) -> tuple[Rows, Provenance]:
-    terms = Chain.of(rows).terms
-    vols = implied(terms, rows["price"])
-    under = int(np.sum(np.isnan(vols) & (rows["price"] < terms.floor)))
-    counts = {"under their lower": under, "over their upper": int(np.isnan(vols).sum()) - under}
-    notes = [
-        f"{count:,} of {len(rows):,} quotes are {side} bound, and have no implied volatility. "
-        "They are still priced and scored, but only robust fits see them."
-        for side, count in counts.items()
-        if count
-    ]
-    return replace(rows, columns={**rows.columns, "iv": vols}), provenance.adding(notes=notes)
-
-
-@dataclass(frozen=True, eq=False)
-class Chain:
-    """Options as the models see them. Each array is (options,).
-
-    Attributes
-    ----------
-    carried : the spot carried to expiry at the rate less the dividend yield.
-    terms : its forward is the market's own where the quotes are known, and else an estimate.
-    price, iv : NaN where the quotes aren't known; `iv` also for a price outside its bounds.
-    spread : the ask less the bid, or 0.
-    """
-
-    date: np.ndarray
-    contract: np.ndarray
-    expiry: np.ndarray
-    spot: np.ndarray
-    rate: np.ndarray
-    carried: np.ndarray
-    terms: OptionTerms
-    price: np.ndarray
-    iv: np.ndarray
-    spread: np.ndarray
-
-    @classmethod
-    def of(cls, rows: Rows, spot: float = np.nan) -> Self:
-        """Take rows with or without their labels; `spot` stands in where that is hidden."""
-        blank = np.full(len(rows), np.nan)
-        spots = rows.columns.get("spot", np.full(len(rows), spot))
-        carry = rows["rate"], rows["dividend"]
-        call = rows["type"] == "call"
-        terms = OptionTerms.on_spot(spots, rows["strike"], rows["maturity"], *carry, call)
-        return cls(
-            date=rows["date"],
-            contract=rows["contract"],
-            expiry=rows["expiry"],
-            spot=spots,
-            rate=rows["rate"],
-            carried=terms.forward,
-            terms=terms._replace(forward=rows.columns.get("forward", terms.forward)),
-            price=rows.columns.get("price", blank),
-            iv=rows.columns.get("iv", blank),
-            spread=np.nan_to_num(rows.columns.get("ask", blank) - rows.columns.get("bid", blank)),
-        )
-
-    def __len__(self) -> int:
-        return len(self.date)
-
-    def __getitem__(self, which: np.ndarray | slice) -> Self:
-        arrays = {name: value[which] for name, value in vars(self).items() if name != "terms"}
-        return type(self)(**arrays, terms=OptionTerms(*(values[which] for values in self.terms)))
-
-    def sound(self) -> Self:
-        """The quotes that lie within their bounds."""
-        self._require_time_value()
-        return self[np.isfinite(self.iv)]
-
-    def days(self) -> list[Self]:
-        """The quotes of each date on which one has time value. No other date says anything."""
-        self._require_time_value()
-        dates = np.unique(self.date[self.iv > 0])
-        starts, stops = (np.searchsorted(self.date, dates, side) for side in ("left", "right"))
-        return [self[start:stop] for start, stop in zip(starts, stops, strict=True)]
-
-    def expiries(self) -> list[slice]:
-        """The rows of each expiry, for a chain of one date."""
-        edges = [0, *(np.flatnonzero(np.diff(self.expiry)) + 1), len(self)]
-        return [slice(*pair) for pair in itertools.pairwise(edges)]
-
-    def on_forward(self, forward: np.ndarray) -> Self:
-        """The same options with another estimate of their forwards."""
-        return replace(self, terms=self.terms._replace(forward=forward))
-
-    def _require_time_value(self) -> None:
-        if not (self.iv > 0).any():
-            raise DataError("No quote is within its bounds. Check the spot and the prices' unit.")
-
-
-def matched(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each wanted contract is among the known ones, and whether it is there at all."""
-    order = np.argsort(known)
-    place = order[np.minimum(np.searchsorted(known, wanted, sorter=order), len(known) - 1)]
-    return place, known[place] == wanted
+    first, last = times[stop - (count or stop)], times[stop - 1]
+    return frame.filter(pl.col("date").is_between(first.item(), last.item()))
 
 
 def _keeping(
@@ -189,30 +146,63 @@ def _keeping(
     return kept, provenance.adding({reason: frame.height - kept.height})
 
 
-def with_forwards(frame: pl.DataFrame, *, spotless: bool = False) -> pl.DataFrame:
-    """Add ``forward``. An expiry with no pair borrows the implied yield of its neighbour."""
-    frame = frame.join(_parity_forwards(frame), on=_CHAIN, how="left", maintain_order="left")
-    if spotless:
-        nearest = (pl.col("forward") / _CARRY).drop_nulls().first().over("date")
-        frame = frame.with_columns(spot=nearest)
-    carried = pl.col("spot") * _CARRY
-    excess = (pl.col("forward") / carried).log() / pl.col("maturity")
-    excess = excess.backward_fill().forward_fill().over("date").fill_null(0)
-    return frame.with_columns(forward=carried * (excess * pl.col("maturity")).exp())
+def _with_readings(rows: Rows, readings: Sequence[Reading]) -> Quotes:
+    days = [each.day for each in readings]
+    added = {
+        name: np.concatenate([getattr(day, name) for day in days])
+        for name in ("spot", "premium", "iv")
+    }
+    for name in ("forward", "discount"):
+        added[name] = np.concatenate([getattr(day.terms, name) for day in days])
+    if "rate" in rows.labels:
+        added["rate"] = -np.log(added["discount"]) / rows["maturity"]
+    carries = tuple(each.carry for each in readings)
+    columns, calendar = {**rows.columns, **added}, Calendar.infer(rows.times)
+    return Quotes(rows.times, rows.bounds, columns, rows.labels, rows.name, carries, calendar)
 
 
-def _parity_forwards(frame: pl.DataFrame) -> pl.DataFrame:
-    """For each date and expiry, the median of ``K + (C - P) / discount`` near the money."""
-    value = pl.col("price") / _DISCOUNT
-    return (
-        frame.lazy()
-        .with_columns(call=pl.when(_IS_CALL).then(value), put=pl.when(~_IS_CALL).then(value))
-        .group_by(*_CHAIN, "strike")
-        .agg(gap=pl.col("call").mean() - pl.col("put").mean())
-        .with_columns(forward=pl.col("strike") + pl.col("gap"))
-        .filter(pl.col("forward") > 0)
-        .sort(pl.col("gap").abs(), "strike")
-        .group_by(_CHAIN)
-        .agg(pl.col("forward").head(_PARITY_PAIRS).median())
-        .collect()
-    )
+def _notes(quotes: Quotes, readings: Sequence[Reading], settings: QuoteSettings) -> Iterator[str]:
+    def on(count: int) -> str:
+        return "" if count == len(readings) else f" on {count:,} of {len(readings):,} days"
+
+    for name in ("spot", "rate"):
+        if name in quotes.labels:
+            yield f"The file has no {name}, so it is taken from put-call parity."
+    chain = Chain.of(quotes)
+    if overruled := [each for each in readings if each.overruled]:
+        given, found = float(np.median(overruled[-1].day.rate)), overruled[-1].carry.rate
+        low, high = (f"{each:.2%}" for each in (found.min(), found.max()))
+        is_percent = abs(np.median(found) - given / 100) < abs(given) / 4
+        yield (
+            f"Put-call parity contradicts the rate of {given:.2%}{on(len(overruled))}, so its own "
+            f"is used: {low if low == high else f'{low} to {high}'}."
+            + (" If the rate is in percent, add --rate-unit percent." if is_percent else "")
+        )
+    largest, is_one_sided = np.abs(chain.rate).max(), len(set(chain.terms.call)) < 2
+    is_guessed = settings.rate is None and settings.rate_unit is None
+    if is_one_sided and is_guessed and 0 < largest <= _SMALL_PERCENT:
+        yield (
+            f"The rate is read as a decimal, up to {largest:.2%}, and no parity can check it. "
+            "If it is a hundredth of that, add --rate-unit percent."
+        )
+    if american := [each.carry for each in readings if each.carry.is_american]:
+        why = "The quotes show" if settings.exercise == "auto" else "As asked, prices allow for"
+        count = int(np.sum(american[-1].dividends.amounts > 0))
+        source = "given" if settings.dividends is not None else "implied"
+        cash = f", with {count} cash dividend{'s' * (count > 1)} {source}" if count else ""
+        yield f"{why} American exercise{on(len(american))}{cash}."
+    elif settings.exercise == "auto" and is_one_sided:
+        yield (
+            "Calls or puts alone don't show their style, so they are priced as European. If they "
+            "are not, add --exercise american."
+        )
+    if futures := sum(each.carry.on_future for each in readings):
+        yield f"The options are on futures{on(futures)}, so Greeks are by each expiry's forward."
+    under = int(np.sum(np.isnan(chain.iv) & (chain.price < chain.terms.floor)))
+    counts = {"under their lower": under, "over their upper": np.isnan(chain.iv).sum() - under}
+    for side, count in counts.items():
+        if count:
+            yield (
+                f"{count:,} of {len(chain):,} quotes are {side} bound, and have no implied "
+                "volatility. They are still priced and scored, but only robust fits see them."
+            )

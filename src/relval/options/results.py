@@ -13,19 +13,22 @@ from relval.engine import Result, WalkForwardOutput
 from relval.errors import ConvergenceWarning, join_names
 from relval.evaluation import Scoring, Verdict, score_forecasts
 from relval.options import plots
+from relval.options.accuracy import quote_errors
+from relval.options.chain import Chain
 from relval.options.models.effects import EFFECTS
 from relval.options.models.model import BASELINE, OK, UNSETTLED
 from relval.options.pricing.black import black
 from relval.options.pricing.implied import implied
-from relval.options.quotes import KEYS, Chain
+from relval.options.quotes import KEYS, Quotes
 from relval.options.settings import RunSettings
 from relval.walkforward import Fold, ModelOutputs
 
 MEASURES = ("mse", "mae", "nrmse", "r2")
+_TRADERS = ("vol_error", "inside_share")
 _FAILED = pl.col("status").str.starts_with("failed")
 
 
-def assess(run: WalkForwardOutput[Rows, RunSettings]) -> Result:
+def assess(run: WalkForwardOutput[Quotes, RunSettings]) -> Result:
     """Score every model on every quote of every day, and average over the days."""
     history, folds, settings = run.history, run.folds, run.settings
     quotes = history.past(folds[0].first, len(history.times))
@@ -43,12 +46,19 @@ def assess(run: WalkForwardOutput[Rows, RunSettings]) -> Result:
         verdict = _beyond_the_spot(verdict, score(_on_true_forwards(forecasts, quotes)).verdict)
     failed = fits.group_by("model").agg(failed_fits=_FAILED.sum())
     failures = dict(failed.iter_rows())
+    chain = Chain.of(quotes)
+    models = {
+        name: own
+        | quote_errors(chain, forecasts.filter(model=name)["predicted"].to_numpy())
+        | {"failed_fits": failures[name]}
+        for name, own in scores.models.items()
+    }
     figures, views = plots.of_run(quotes, forecasts, scores.daily, fits, run.headline)
     days = "days" if settings.horizon > 1 else "day"
     return run.result(
         title=f"Option prices, {settings.horizon} trading {days} ahead",
-        models={name: own | {"failed_fits": failures[name]} for name, own in scores.models.items()},
-        highlights=MEASURES,
+        models=models,
+        highlights=(*MEASURES, *(key for key in _TRADERS if np.isfinite(models[BASELINE][key]))),
         comparisons=scores.comparisons,
         verdict=verdict,
         notes=[*_troubles(fits), "A lower pricing error is not a trading edge."],
@@ -81,10 +91,9 @@ def _on_true_forwards(forecasts: pl.DataFrame, quotes: Rows) -> pl.DataFrame:
     chain, moved = Chain.of(quotes), []
     terms, has_parity = chain.terms, ~np.isclose(chain.terms.forward, chain.carried, rtol=1e-12)
     for _, own in forecasts.group_by("model", maintain_order=True):
-        vol = implied(
-            terms._replace(forward=own["forward"].to_numpy()), own["predicted"].to_numpy()
-        )
-        price = black(terms, np.nan_to_num(vol)).price
+        european = own["predicted"].to_numpy() - chain.premium
+        vol = implied(terms._replace(forward=own["forward"].to_numpy()), european)
+        price = black(terms, np.nan_to_num(vol)).price + chain.premium
         moved.append(np.where(has_parity, price, own["predicted"].to_numpy()))
     return forecasts.with_columns(predicted=np.concatenate(moved))
 
@@ -99,7 +108,7 @@ def _beyond_the_spot(verdict: Verdict, on_forwards: Verdict) -> Verdict:
     )
 
 
-def _fit_table(run: WalkForwardOutput[Rows, RunSettings]) -> pl.DataFrame:
+def _fit_table(run: WalkForwardOutput[Quotes, RunSettings]) -> pl.DataFrame:
     """One row for each model and day: how its fit went, and what it found."""
     dates = run.history.times[[fold.first for fold in run.folds]].tolist()
     rows = [

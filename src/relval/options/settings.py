@@ -1,6 +1,7 @@
 """The settings of each command."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from relval.settings import (
@@ -17,6 +18,7 @@ from relval.settings import (
     Rate,
     Settings,
     SimulationSettings,
+    Table,
     Time,
     WalkForwardSettings,
     Whole,
@@ -28,10 +30,16 @@ from relval.settings import (
 class QuoteSettings(QuoteOptions):
     """Which quotes are used."""
 
-    min_days: Count = 8
+    min_days: Whole = 8
     """Drop quotes with fewer calendar days left than this."""
-    exercise: Literal["european", "american"] = "european"
-    """The pricers are European, so with american only out-of-the-money quotes are used."""
+    exercise: Literal["auto", "european", "american"] = "auto"
+    """When the options may be exercised. By default each day's quotes decide."""
+    dividends: Path | Table | None = None
+    """A file of ex-dates and cash amounts. By default, American quotes imply them."""
+    underlying_kind: Literal["auto", "spot", "future"] = "auto"
+    """With future, as for VIX, each expiry has its own underlying, and deltas are on that."""
+
+    dated_files = frozenset({"dividends"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,11 +93,26 @@ class CalibrateSettings(QuoteSettings, OutputSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScreenSettings(QuoteSettings):
+class SnapshotSettings(QuoteSettings):
+    """One day's quotes."""
+
+    min_days: Whole = 0
+    """Drop quotes with fewer calendar days left than this."""
+    end: Time | None = None
+    """The date to use, where the file has several; the newest by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenSettings(SnapshotSettings):
     """A search for rich and cheap contracts."""
 
-    end: Time | None = None
-    """The date to screen, where the file has several; the newest by default."""
+
+@dataclass(frozen=True, kw_only=True)
+class SurfaceSettings(SnapshotSettings, OutputSettings):
+    """A report on one day's surface."""
+
+    event: tuple[Time, ...] = ()
+    """The date on which an event, such as earnings, first moves the price. Repeat for several."""
 
 
 @dataclass(frozen=True, kw_only=True)

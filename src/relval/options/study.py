@@ -12,7 +12,7 @@ from relval.options.commands.simulate import simulate
 from relval.options.models.fits import PricingOutput
 from relval.options.models.model import BASELINE, HEADLINE, MODELS, PricingModel, UserPricingModel
 from relval.options.models.paper import NETWORKS
-from relval.options.quotes import read_history
+from relval.options.quotes import Quotes, read_history
 from relval.options.results import assess
 from relval.options.settings import ChainSimulation, NetworkSettings, RunSettings
 from relval.settings import with_settings
@@ -63,7 +63,7 @@ def _unused(model: str, settings: RunSettings) -> set[str]:
     return NetworkSettings.names() | ({"seed"} if model in MODELS else set())
 
 
-STUDY: Study[Rows, RunSettings] = Study(
+STUDY: Study[Quotes, RunSettings] = Study(
     name="options",
     settings=RunSettings,
     models=MODELS,

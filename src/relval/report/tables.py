@@ -17,10 +17,12 @@ _LABELS = {
     "deflated_sharpe": "Deflated Sharpe, a probability",
     "r2": "R²",
     "break_even_fee_bps": "Break-even bp",
+    "inside_share": "Inside the spread",
+    "vol_error": "Error in vol points",
     "half_life": "Half-life",
     "turnover": "Turnover a year",
 }
-_CAPITALS = {"mse", "rmse", "mae", "nrmse", "pca", "iv", "sd"}
+_CAPITALS = {"mse", "rmse", "mae", "nrmse", "pca", "atm", "iv", "sd"}
 _PERCENT = ("_return", "_drawdown", "win_rate", "_share", "annual_volatility", "_exposure")
 _PLAIN = ("year", "row", "date", "cutoff", "opened", "closed", "start", "end", "seed")
 

@@ -127,6 +127,8 @@ class QuoteOptions(FileOptions):
     """The quotes' date, for a snapshot that doesn't give it."""
     expiry: Time | None = None
     """The quotes' expiry, for a chain that doesn't give it."""
+    expiry_time: str | None = None
+    """The time of day at which options expire, where quotes have times: 16:00 by default."""
     underlying: str | None = None
     """Which underlying to keep, where the file has several."""
 

@@ -14,7 +14,7 @@ from relval.walkforward.loop import (
     walk,
 )
 from relval.walkforward.parallel import Backend, parallel_map, single_threaded_blas, threads
-from relval.walkforward.schedule import Fold, Schedule, next_time, position
+from relval.walkforward.schedule import Fold, Schedule, position
 
 __all__ = [
     "Backend",
@@ -28,7 +28,6 @@ __all__ = [
     "WalkResult",
     "advance",
     "fit_folds",
-    "next_time",
     "once_per_fold",
     "parallel_map",
     "position",

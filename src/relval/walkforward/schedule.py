@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from relval.data import Calendar, is_intraday, plain_time
+from relval.data import is_intraday, plain_time
 from relval.data.calendar import MONDAY, weekday_number
 from relval.durations import DAY, TRADING_DAYS, count_bars, parse_duration
 from relval.errors import DataError, SettingsError
@@ -118,13 +118,6 @@ class Schedule:
 
     def _boundaries(self, times: np.ndarray) -> list[int]:
         return (np.flatnonzero(np.diff(self.period(times))) + 1).tolist()
-
-
-def next_time(time: Any) -> Any:
-    """Return the weekday after a date or an instant, or the number after a number."""
-    return Calendar().next_time(
-        time.astype("datetime64[D]") if isinstance(time, np.datetime64) else time
-    )
 
 
 def position(times: np.ndarray, text: str, flag: str, *, after: bool = False) -> int:

@@ -87,6 +87,7 @@ NAMES = {
         ticker symbols? tscode tic code ric instrument (?:sinfo)?windcode orderbookid id
         (?:[证證]券)?代[码碼] สัญญา ชื่อย่อ
     """,
+    "root": "root(?:symbol)?",
     "underlying": """
         underlying(?:symbol|ticker|code|id)? actsymbol root(?:symbol)?
         [标標]的(?:[证證]券)?(?:代[码碼]|名[称稱])? 契[约約]
@@ -142,6 +143,8 @@ NAMES = {
         อัตราดอกเบี้ย.*
     """,
     "dividend": "div(?:idend)?(?:yield|rate) dividend q 股息率 殖利率 อัตราเงินปันผล",
+    "ex_date": "ex(?:div(?:idend)?|eff)?(?:date|dt) 除[权權]?除?息日期?",
+    "cash": "(?:cash|div(?:idend)?)?amount (?:cash)?dividends? divamt cash 每股(?:派息|股利|分红)",
     "sector": """
         sector gicssector industry group 所[属屬]行[业業] 行[业業] [产產][业業][别別]? 板[块塊]
         กลุ่มอุตสาหกรรม หมวดธุรกิจ

@@ -1,6 +1,7 @@
 """One sheet of option quotes as a plain table, with null for whatever it lacks."""
 
 import contextlib
+import re
 from dataclasses import replace
 from typing import Literal
 
@@ -12,6 +13,7 @@ from relval.data.io.dates import as_times
 from relval.data.io.sheet import Sheet
 from relval.data.layouts.conventions import apply_conventions
 from relval.data.quotes import contracts
+from relval.data.quotes.settlement import hours_left
 from relval.data.quotes.spot_and_rate import rates_in
 from relval.errors import DataError, SettingsError
 from relval.settings import QuoteOptions
@@ -20,10 +22,12 @@ _SIDES = ("call", "put")
 _QUOTED = ("price", "bid", "ask")
 _ORDERS: tuple[Literal["dmy", "mdy"], ...] = ("dmy", "mdy")
 _SAMPLE = 1000
+_MARKS = re.compile("settle|mark|mid|[结結]算|ชำระราคา", re.IGNORECASE)
 WORDS = Vocabulary(
     (
-        "date", "expiry", "strike", "type", *_QUOTED, "contract", "underlying", "name", "days",
-        "years", "left", "rate", "dividend", "spot_bid", "spot_ask", "spot",
+        "date", "expiry", "strike", "type", *_QUOTED, "contract", "root", "underlying", "name",
+        "days", "years", "left", "rate", "dividend", "spot_bid", "spot_ask", "spot", "volume",
+        "clock",
         *(f"{side}_{role}" for side in _SIDES for role in _QUOTED),
     ),
     enough=(("strike", "contract"),),
@@ -53,12 +57,16 @@ def chain_of(sheet: Sheet, options: QuoteOptions) -> pl.DataFrame:
             return pl.lit(otherwise, pl.Float64)
         return rates_in(sheet, place, options.rate_unit)
 
+    roots = contracts.text(sheet, "root").fill_null(symbols["root"])
     table = pl.DataFrame({"contract": ids, **_dates(sheet, symbols["expiry"], options)})
     table = table.with_columns(
         **{role: numbers(role) for role in ("strike", "spot", *_QUOTED)},
         rate=rates("rate", None),
         dividend=rates("dividend", 0.0),
-        underlying=contracts.underlyings(sheet, symbols["root"]),
+        root=roots,
+        underlying=contracts.underlyings(sheet, roots),
+        volume=pl.lit(None, pl.Float64) if _has_marks(sheet) else numbers("volume"),
+        hours_left=hours_left(sheet, options),
     ).with_columns(
         pl.col("strike").fill_null(symbols["strike"]),
         pl.col("spot").fill_null((numbers("spot_bid") + numbers("spot_ask")) / 2),
@@ -76,6 +84,12 @@ def given_date(options: QuoteOptions, name: str) -> pl.Expr:
     if date.dtype.kind != "M":
         raise SettingsError(f"--{name} must be a date such as 2024-01-31, not {date}.")
     return pl.lit(date.item(), pl.Date)
+
+
+def _has_marks(sheet: Sheet) -> bool:
+    """Whether the prices are marks, which are set each day without any trade."""
+    place = sheet.place("price")
+    return place is not None and bool(_MARKS.search(sheet.header.names[place]))
 
 
 def _settle_roles(sheet: Sheet) -> None:
@@ -122,14 +136,13 @@ def _check_columns(sheet: Sheet, symbols: pl.DataFrame, options: QuoteOptions) -
         or has & {"expiry", "days", "years"},
         ("the strike", "--column strike=NAME"): "strike" in has,
         ("the price", "--column price=NAME"): "price" in has or has >= {"bid", "ask"},
-        ("the rate", "--rate, a number or a file"): "rate" in has or options.rate is not None,
     }
     if missing := [need for need, met in needs.items() if not met]:
         what, flags = zip(*missing, strict=True)
         spot = (
             ""
             if has & {"spot", "spot_bid"} or options.spot is not None
-            else ". Calls alone also need --spot"
+            else ". Calls alone also need --rate and --spot"
         )
         sheet.lacks(" or ".join(what), f"Add {' and '.join(flags)}{spot}")
 

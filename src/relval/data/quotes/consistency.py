@@ -78,6 +78,8 @@ def _check_bounds(quotes: pl.DataFrame, name: str) -> None:
 
 def _check_timing(quotes: pl.DataFrame, name: str) -> None:
     """Calls rise and puts fall with the spot of their own day, and not with another day's."""
+    if quotes["date"].n_unique() < _FEWEST_DAYS:
+        return
     change = (_sign * _price.diff().over("contract") / _spot).alias("change")
     days = (
         quotes.lazy()
@@ -88,8 +90,6 @@ def _check_timing(quotes: pl.DataFrame, name: str) -> None:
         .select("change", move=_spot.log().diff())
         .collect()
     )
-    if days.height < _FEWEST_DAYS:
-        return
     lags = np.arange(-_MOST_LAG, _MOST_LAG + 1)
     lags = lags[np.abs(lags) <= max(days.height - 2 * _FEWEST_DAYS, 1)].tolist()
     follows = {lag: _correlation(days["change"], days["move"].shift(-lag)) for lag in lags}

@@ -1,5 +1,7 @@
 """What each quote is a quote of: from its columns, or else from its symbol or its name."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -9,6 +11,7 @@ from relval.data.io.sheet import Sheet
 _OCC = r"^(?:O:|\.)?(?<root>[A-Z][A-Z.]*\d??)\s*(?<expiry>\d{6})(?<type>[CP])(?<strike>[\d.]+)$"
 _CALL = r"^(?:c|calls?|ce|co|true|คอล.*)$|call|[认認]?[购購]|看[涨漲]|[买買][权權]|\d-?c-?\d"
 _PUT = r"^(?:p|puts?|pe|po|false|พุท.*)$|put|[认認]?沽|看跌|[卖賣][权權]|\d-?p-?\d"
+_VARIANT = re.compile(r"[A-Z.]+[W1-9]|NDXP")
 _NAMED = r"^(.+?)(?:期[权權]|[购購沽]\d)"
 
 
@@ -40,9 +43,11 @@ def underlyings(sheet: Sheet, roots: pl.Series) -> pl.Series:
     """Each row's underlying, where anything tells. SPXW is SPX, and an adjusted AAPL1 is AAPL."""
     names = text(sheet, "underlying").fill_null(roots)
     for role in ("name", "contract"):
-        names = names.fill_null(text(sheet, role).str.extract(_NAMED))
-    distinct = set(names.drop_nulls())
-    parents = {name: name[:-1] for name in distinct if name[-1] in "W12" and name[:-1] in distinct}
+        if names.has_nulls():
+            names = names.fill_null(text(sheet, role).str.extract(_NAMED))
+    distinct = set(names.drop_nulls().unique())
+    parents = {name: name[:-1] for name in distinct if _VARIANT.fullmatch(name)}
+    parents = {name: parent for name, parent in parents.items() if parent in distinct}
     return names.replace(parents) if parents else names
 
 

@@ -9,11 +9,12 @@ from relval.data.io.loading import Loaded, Source, load, until_cutoff
 from relval.data.provenance import Provenance, fingerprint
 from relval.data.quotes.chains import WORDS, chain_of, given_date
 from relval.data.quotes.consistency import check_quotes
+from relval.data.quotes.settlement import IS_EXPIRED, with_settlement
 from relval.data.quotes.spot_and_rate import with_rate, with_spot
 from relval.errors import DataError, join_names
 from relval.settings import QuoteOptions
 
-_ORDER = ("date", "expiry", "type", "strike", "contract")
+_ORDER = ("date", "expiry", "closing", "type", "strike", "contract")
 _COLUMNS = (
     "date", "contract", "expiry", "strike", "type", "price", "bid", "ask", "spot", "rate",
     "dividend",
@@ -30,7 +31,9 @@ def read_quotes(
     -------
     Rows sorted by ``date``, ``expiry``, ``type``, ``strike`` and ``contract``. ``price`` is the
     middle of ``bid`` and ``ask``, or the close where one is missing. ``rate`` and ``dividend`` are
-    annual decimals. ``spot`` is null only where there are both calls and puts to imply it.
+    annual decimals. ``spot`` and ``rate`` are null only where there are both calls and puts to
+    imply them. Where some contracts settle at the open, ``morning`` marks them, and they come
+    first. Where the file has times of day, ``hours_left`` runs from each to that day's close.
     """
     given = options or QuoteOptions()
     words = WORDS.with_user_columns(given.column, {"close": "price"})
@@ -48,7 +51,11 @@ def read_quotes(
         quotes, sides["spot"] = with_spot(quotes, given)
     if given.rate is not None:
         quotes, sides["rate"] = with_rate(quotes, given, loaded.notes)
-    quotes = _named(_usable(quotes, loaded), loaded).select(_COLUMNS)
+    quotes = _named(_usable(_standard(quotes, loaded), loaded), loaded)
+    quotes = quotes.with_columns(morning=~pl.col("closing"))
+    timing = [name for name in ("morning", "hours_left") if quotes[name].sum()]
+    quotes = quotes.select(*_COLUMNS, *timing)
+    _check_rate(quotes, loaded.name)
     _check_spot(quotes, given, loaded.name)
     check_quotes(quotes, loaded.name)
     kinds = Counter(dict(quotes["type"].value_counts().rows()))
@@ -111,20 +118,36 @@ def _one_underlying(
     return _without(quotes, {"quotes on other underlyings": ~kept}, loaded)
 
 
+def _standard(quotes: pl.DataFrame, loaded: Loaded[pl.DataFrame]) -> pl.DataFrame:
+    """Keep each day's last snapshot of the contracts that deliver the underlying itself."""
+    adjusted = pl.col("root").str.contains(r"^[A-Z.]+\d$").fill_null(False)
+    hours, terms = pl.col("hours_left"), ("date", "contract", "root", "expiry", "strike", "type")
+    faults = {}
+    if quotes.select(adjusted.any()).item():
+        reason = "adjusted contracts, whose root ends in a digit and which deliver something else"
+        faults[reason] = adjusted & ~adjusted.all().over("date")
+    if quotes["hours_left"].sum():
+        faults["quotes that a later one of their day replaces"] = hours > hours.min().over(terms)
+    return with_settlement(_without(quotes, faults, loaded))
+
+
 def _usable(quotes: pl.DataFrame, loaded: Loaded[pl.DataFrame]) -> pl.DataFrame:
-    """Zero stands for no quote. Where a side is missing, a close within the other one serves."""
+    """Zero stands for no quote. Where a side is missing, a traded close within the other serves."""
     sided = _bid.is_not_null() & _ask.is_not_null()
     quotes = quotes.with_columns(pl.when(side > 0).then(side) for side in (_bid, _ask))
     quotes = quotes.with_columns(price=pl.when(sided).then((_bid + _ask) / 2).otherwise(_price))
-    has_spot = quotes["spot"].count() > 0
+    has_spot, has_rate = (quotes[name].count() > 0 for name in ("spot", "rate"))
+    traded = pl.col("volume").fill_null(0) > 0
     faults = {
         "quotes with no expiry or strike": pl.col("expiry").is_null()
         | (pl.col("strike") <= 0).fill_null(True),
-        "expired quotes": pl.col("expiry") <= pl.col("date"),
+        "expired quotes": IS_EXPIRED,
         "crossed quotes": _bid > _ask,
+        "quotes with no bid": _bid.is_null() & _ask.is_not_null() & _price.is_null(),
         "quotes with no positive price": (_price <= 0).fill_null(True),
+        "closes with no volume, which are stale": ~sided & ~traded & traded.any().over("date"),
         "closes beyond the only side quoted": (_price > _ask) | (_price < _bid),
-        "quotes with no rate": pl.col("rate").is_null(),
+        "quotes with no rate": pl.col("rate").is_null() & has_rate,
         "quotes with no spot": _spot.is_null() & has_spot,
     }
     quotes = _without(quotes, faults, loaded).with_columns(pl.col("dividend").fill_null(0.0))
@@ -140,15 +163,25 @@ def _named(quotes: pl.DataFrame, loaded: Loaded[pl.DataFrame]) -> pl.DataFrame:
     if not (quotes["contract"].has_nulls() or quotes.select(twice.any()).item()):
         return quotes
     quotes = _without(
-        quotes, {"duplicate quotes": ~pl.struct(_COLUMNS).is_first_distinct()}, loaded
+        quotes, {"duplicate quotes": ~pl.struct(*_COLUMNS, "closing").is_first_distinct()}, loaded
     )
     nth = pl.int_range(pl.len()).over(_ORDER)
     made = pl.format("{} {} {}", "expiry", "type", "strike")
+    made = pl.when("closing").then(made).otherwise(made + " am")
     made = pl.when(nth > 0).then(pl.format("{} #{}", made, nth + 1)).otherwise(made)
     quotes = quotes.with_columns(pl.col("contract").fill_null(made))
     for row in quotes.filter(twice).head(1).iter_rows(named=True):
         loaded.notes.append(f"{row['contract']} has conflicting quotes on {row['date']}.")
     return _without(quotes, {"conflicting duplicate quotes": twice}, loaded).sort(*_ORDER)
+
+
+def _check_rate(quotes: pl.DataFrame, name: str) -> None:
+    if not quotes["rate"].count() and quotes["type"].n_unique() < 2:
+        spot = "" if quotes["spot"].count() else ", and --spot"
+        raise DataError(
+            f"{name} lacks the rate, and only calls with puts can imply one. Add --rate, a number "
+            f"or a file{spot}."
+        )
 
 
 def _check_spot(quotes: pl.DataFrame, options: QuoteOptions, name: str) -> None:

@@ -11,10 +11,11 @@ from relval.engine import Result, compute_and_save
 from relval.errors import ConvergenceWarning, join_names
 from relval.evaluation import Verdict, errors
 from relval.options import plots
+from relval.options.chain import Chain
 from relval.options.models.paper import Calibrated, calibrated
 from relval.options.pricing.fitting import at_limits
 from relval.options.pricing.heston import HestonParameters
-from relval.options.quotes import KEYS, Chain, read_days
+from relval.options.quotes import KEYS, read_days
 from relval.options.settings import CalibrateSettings
 from relval.report import Figure, ReportTable, charts
 from relval.settings import with_settings
@@ -53,7 +54,7 @@ def _calibrate(source: Source, settings: CalibrateSettings) -> Result:
     fits = {each: calibrated(sound, each) for each in dict.fromkeys([name, "bs"])}
     models = {each: errors(fit.prices, sound.price) for each, fit in fits.items()}
     fit, last = fits[name], chain.date == rows.times[-1]
-    fitted = fit.formula.forecast(chain).price
+    fitted = fit.formula.forecast(chain).price + chain.premium
     table = pl.DataFrame(
         {key: rows[key] for key in (*KEYS, "forward", "iv", "price")} | {"fitted": fitted},
         nan_to_null=True,
@@ -114,7 +115,7 @@ def _prices(day: Chain, fitted: np.ndarray) -> Figure:
     breaks = np.flatnonzero(np.diff(day.expiry).astype(bool) | np.diff(day.terms.call)) + 1
     x, y = (np.insert(values, breaks, np.nan) for values in (strikes, fitted))
     traces = [
-        charts.dots(strikes, day.price, "market", size=4),
+        charts.dots(strikes, day.price + day.premium, "market", size=4),
         charts.line(x, y, "fitted", width=1),
     ]
     return Figure(f"Prices on {day.date[0]}", "Every expiry.", traces, x="strike", y="price")

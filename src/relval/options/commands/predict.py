@@ -5,19 +5,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from relval.data import Rows
-from relval.engine import PredictContext, Prediction
+from relval.data import Calendar
+from relval.engine import PredictContext, Prediction, untuned
 from relval.errors import DataError
-from relval.options.models.fits import PricingOutput
-from relval.options.pricing.black import sensitivities
+from relval.options.chain import YEAR, Chain
+from relval.options.models.fits import LastImpliedVols, PricingOutput
 from relval.options.pricing.implied import implied
-from relval.options.quotes import KEYS, YEAR, Chain
+from relval.options.quotes import KEYS, Quotes
 from relval.options.settings import RunSettings
-from relval.walkforward import next_time
 
 
-def predict_output(latest: PredictContext[Rows, RunSettings]) -> Prediction:
-    """Price the newest date if it is new to the model, and else the weekday after it."""
+def predict_output(latest: PredictContext[Quotes, RunSettings]) -> Prediction:
+    """Price the newest date if it is new to the model, and else the trading day after it."""
     history, count = latest.history, len(latest.history.times)
     newest, now = history.past(count - 1, count), history.now(count - 1, count)
     spot, known = float(newest["spot"][0]), {"last_price": newest["price"]}
@@ -29,7 +28,7 @@ def predict_output(latest: PredictContext[Rows, RunSettings]) -> Prediction:
         if "spot" in history.labels:
             note = f"These are values for {now.times[0]}, without its quotes, or the spot in them."
     else:
-        now, alive = _next_day(now)
+        now, alive = _next_day(now, history.calendar)
         output, _ = latest.fitted.step(latest.state, now)
         known = {name: values[alive] for name, values in known.items()}
         note = f"These are values for {now.times[0]}, if the spot is then {spot:g}."
@@ -38,36 +37,39 @@ def predict_output(latest: PredictContext[Rows, RunSettings]) -> Prediction:
         notes.append(
             f"The model had no price for {output.replaced:,} options: those are last_iv's."
         )
-    table = _valued(now, output, spot).with_columns(**known)
+    table = _valued(now, output, untuned(latest.fitted).baseline).with_columns(**known)
     return Prediction(table, notes)
 
 
-def _next_day(now: Rows) -> tuple[Rows, np.ndarray]:
-    """The same options a weekday later, and which of them haven't expired by then."""
-    date = next_time(now.times[0])
+def _next_day(now: Quotes, calendar: Calendar) -> tuple[Quotes, np.ndarray]:
+    """The same options a trading day later, and which of them haven't expired by then."""
+    date = calendar.next_time(now.times[0])
     alive = now["expiry"] > date
     if not alive.any():
         raise DataError(f"Every option of {now.times[0]} has expired by {date}. Give newer data.")
     columns = {name: values[alive] for name, values in now.columns.items()}
     columns["date"] = np.full(alive.sum(), date)
-    columns["maturity"] = (columns["expiry"] - date).astype(float) / YEAR
+    columns["maturity"] = columns["maturity"] - (date - now.times[0]).astype(float) / YEAR
     bounds = np.array([0, alive.sum()])
     return replace(now, times=np.array([date]), bounds=bounds, columns=columns), alive
 
 
-def _valued(now: Rows, output: PricingOutput, spot: float) -> pl.DataFrame:
-    """The Greeks are Black's, at the fair value's own volatility and the model's forward."""
-    chain = Chain.of(now, spot).on_forward(output.forward)
-    vol = _filled(chain, implied(chain.terms, output.price))
+def _valued(now: Quotes, output: PricingOutput, baseline: LastImpliedVols) -> pl.DataFrame:
+    """The Greeks are at the fair value's own volatility, and the model's forward."""
+    chain = baseline.chain(now).on_forward(output.forward)
+    if output.discount is not None:
+        chain = replace(chain, terms=chain.terms._replace(discount=output.discount))
+    european = output.price if output.premium is None else output.price - output.premium
+    vol = _filled(chain, implied(chain.terms, european))
     values = {"spot": chain.spot, "forward": output.forward, "fair_value": output.price, "iv": vol}
-    greeks = sensitivities(chain.terms, vol, chain.spot)._asdict()
+    greeks = baseline.carry_on(chain).greeks(chain.terms, vol, chain.spot)._asdict()
     return pl.DataFrame({name: now[name] for name in KEYS} | values | greeks, nan_to_null=True)
 
 
 def _filled(chain: Chain, vols: np.ndarray) -> np.ndarray:
     """A value at its bound implies no volatility, so it takes that of the smile around it."""
     known, strikes, filled = vols > 0, chain.terms.strike, vols.copy()
-    for rows in chain.expiries() if known.any() else ():
+    for rows in chain.slices() if known.any() else ():
         distance = np.abs(chain.expiry[known] - chain.expiry[rows][0])
         smile = np.flatnonzero(known)[distance == distance.min()]
         smile = smile[np.argsort(strikes[smile], kind="stable")]

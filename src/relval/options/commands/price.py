@@ -6,11 +6,11 @@ from typing import Any
 import polars as pl
 
 from relval.errors import DataError, SettingsError, join_names
+from relval.options.chain import YEAR
 from relval.options.pricing.american import american_greeks, american_price
 from relval.options.pricing.black import black_scholes, greeks
 from relval.options.pricing.heston import HestonParameters, heston_price
 from relval.options.pricing.implied import implied_vol
-from relval.options.quotes import YEAR
 from relval.options.settings import PriceSettings
 from relval.settings import flag, with_settings
 

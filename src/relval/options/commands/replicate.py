@@ -10,7 +10,7 @@ from relval.evaluation import Scoring, score_forecasts
 from relval.options.commands import paper_tables
 from relval.options.models.fits import PricingFit, PricingOutput
 from relval.options.models.model import BASELINE, PAPER, PricingModel
-from relval.options.quotes import read_history
+from relval.options.quotes import Quotes, read_history
 from relval.options.results import assess
 from relval.options.settings import NetworkSettings, ReplicateSettings, RunSettings
 from relval.options.study import STUDY
@@ -77,13 +77,13 @@ def _replicate(source: Source, settings: ReplicateSettings) -> Result:
 
 
 def _walks(
-    history: Rows,
+    history: Quotes,
     provenance: Provenance,
     settings: ReplicateSettings,
     window: int,
     horizons: Sequence[int],
     seed: int,
-) -> list[WalkForwardOutput[Rows, RunSettings]]:
+) -> list[WalkForwardOutput[Quotes, RunSettings]]:
     """One walk, seen at each horizon. A fit is the same whichever day it is to price."""
     size = settings.only(NetworkSettings)
     models = {
@@ -127,7 +127,7 @@ class _MultiHorizonModel:
     model: PricingModel
     days: int
 
-    def fit(self, past: Rows, seed: int) -> _MultiHorizonFit:
+    def fit(self, past: Quotes, seed: int) -> _MultiHorizonFit:
         return _MultiHorizonFit(self.model.fit(past, seed), self.days)
 
 

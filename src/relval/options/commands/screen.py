@@ -1,16 +1,22 @@
 """``options screen``: the richest and cheapest contracts in one snapshot of a chain."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from relval import progress
-from relval.data import Rows, Source
+from relval.data import Source
 from relval.errors import DataError
-from relval.options.models.surface import fit_surface, quote_noise
-from relval.options.pricing.black import sensitivities
+from relval.options.chain import Chain
+from relval.options.pricing.black import black
 from relval.options.pricing.implied import implied
-from relval.options.quotes import KEYS, Chain, read_days, with_forwards
+from relval.options.quotes import KEYS, read_days
 from relval.options.settings import ScreenSettings
+from relval.options.surfaces.carry import Carry
+from relval.options.surfaces.exercise import read_chain
+from relval.options.surfaces.noise import error_scales
+from relval.options.surfaces.prices import PriceSurface
 from relval.settings import with_settings
 from relval.walkforward import single_threaded_blas
 
@@ -23,7 +29,8 @@ _FEWEST_GROUPS = 10
 def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
     """Price each contract from the day's surface fitted without it, and rank the gaps.
 
-    Up to 200 quotes are left out one at a time; more are left out in interleaved groups.
+    Up to 200 quotes are left out one at a time; more are left out in interleaved groups. An
+    American chain's rate and dividends are those of all its quotes.
 
     Parameters
     ----------
@@ -52,16 +59,21 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
             f"A screen needs at least {FEWEST_QUOTES} quotes within their bounds, and "
             f"{rows.times[0]} has {count}. Check the spot and the prices' unit."
         )
+    carry = rows.carries[0]
+    if "rate" in rows.labels:
+        day = replace(day, rate=np.full(len(day), np.nan))
     with single_threaded_blas():
-        fair, vol, forward, noise = _left_out(rows, day, settings.exercise == "european")
-    terms = day.on_forward(forward).terms
-    vols = {"iv": pl.Series(implied(terms, day.price), nan_to_null=True), "fair_iv": vol}
-    greeks = sensitivities(terms, vol, day.spot)._asdict()
+        european, vol, forward, discount, noise = _left_out(day, carry)
+    terms = day.terms._replace(forward=forward, discount=discount)
+    premium = carry.premium(terms, vol)
+    fair, price = european + premium, rows["price"]
+    vols = {"iv": pl.Series(implied(terms, price - premium), nan_to_null=True), "fair_iv": vol}
+    greeks = carry.greeks(terms, vol, day.spot)._asdict()
     rich, cheap = pl.col("bid") - pl.col("fair_value"), pl.col("fair_value") - pl.col("ask")
     flag = pl.when(rich > 0).then(pl.lit("rich")).when(cheap > 0).then(pl.lit("cheap"))
     table = (
         rows.frame()
-        .with_columns(fair_value=fair, z=(day.price - fair) / noise, **vols, **greeks)
+        .with_columns(fair_value=fair, z=(price - fair) / noise, **vols, **greeks)
         .with_columns(flag=flag, edge=pl.when(rich > 0).then(rich).when(cheap > 0).then(cheap))
         .sort(pl.col("flag").is_not_null(), pl.col("z").abs(), descending=True, maintain_order=True)
     )
@@ -76,21 +88,25 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
     return table.select(*KEYS, *values, *greeks)
 
 
-def _left_out(rows: Rows, day: Chain, paired: bool) -> np.ndarray:
-    """(4, quotes): fair value, volatility, forward and noise, each from a fit without that quote.
+def _left_out(day: Chain, carry: Carry) -> np.ndarray:
+    """(5, quotes): European value, volatility, forward, discount and noise, without each.
 
-    With `paired`, the forwards from parity, where the fit starts, are also found without it.
+    A European chain's forwards and rates, where the fit starts, are also found without it.
     """
     groups = min(len(day), max(_ONE_BY_ONE**2 // len(day), _FEWEST_GROUPS))
-    frame, out = rows.frame().drop("forward"), np.empty((4, len(day)))
-    paired = paired and len(set(day.terms.call)) > 1
+    out, dividends = np.empty((5, len(day))), carry.dividends
     for group in progress.track(range(groups), "Fitting surfaces", groups):
         held = np.arange(len(day)) % groups == group
-        rest = day[~held]
-        if paired:
-            rest = rest.on_forward(with_forwards(frame.filter(~held))["forward"].to_numpy())
-        surface = fit_surface(rest)
-        value = surface.value(day[held])
-        noise = np.hypot(surface.noise * quote_noise(value) * day.spot[held], day.spread[held] / 4)
-        out[:, held] = value.price, value.vol, value.terms.forward, noise
+        rest, own, left = day[~held], carry, day[held]
+        if not carry.is_american and (
+            new := read_chain(rest, "european", dividends, own.on_future)
+        ):
+            rest, own = new.day, new.carry
+        surface = PriceSurface.fit(rest, own)
+        terms = surface.carry.terms(left.terms.strike, left.terms.maturity, left.terms.call)
+        vol = surface.vol(terms)
+        delta = np.zeros(len(day))
+        delta[held] = black(terms, vol).by_forward / terms.forward
+        noise = surface.smiles.noise * error_scales(day, delta)[held]
+        out[:, held] = surface.price(terms), vol, terms.forward, terms.discount, noise
     return out

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
+from relval.data import Calendar
+from relval.options.chain import YEAR
 from relval.options.pricing.black import black_scholes
 from relval.options.pricing.heston import heston_price
-from relval.options.quotes import YEAR
 from relval.options.settings import ChainSimulation
 from relval.settings import with_settings
 from relval.simulation.processes import check_size, weekdays
@@ -57,7 +58,7 @@ def simulate(settings: ChainSimulation) -> pl.DataFrame:
 def _path(rng: np.random.Generator, settings: ChainSimulation) -> tuple[np.ndarray, np.ndarray]:
     """Each day's spot and variance, by Euler steps. A variance is reflected off zero."""
     kappa, theta, sigma, rho = HESTON.values()
-    dt, count = 1 / (252 * _SUBSTEPS), settings.days * _SUBSTEPS
+    dt, count = 1 / (Calendar().days_per_year * _SUBSTEPS), settings.days * _SUBSTEPS
     own, market = rng.standard_normal((count, 2)).T * np.sqrt(dt)
     variance = np.full(count, theta)
     if settings.no_edge:
@@ -73,9 +74,10 @@ def _path(rng: np.random.Generator, settings: ChainSimulation) -> tuple[np.ndarr
 
 def _listed(dates: np.ndarray, spot: np.ndarray, strikes: int) -> pl.DataFrame:
     """The contracts quoted each day: expiries six weeks apart, and the strikes nearest the spot."""
-    spacing, first = 0.27 / strikes, dates[0] + 18
+    spacing, first = 0.27 / strikes, dates[0] + np.timedelta64(18, "D")
     day, cycle, call, rung = np.indices((len(dates), _EXPIRIES, 2, strikes)).reshape(4, -1)
-    expiry = first + 42 * ((dates[day] - first).astype(int) // 42 + 1 + cycle)
+    apart = np.timedelta64(42, "D")
+    expiry = first + apart * ((dates[day] - first) // apart + 1 + cycle)
     rung = rung - strikes // 2 + np.round(np.log(spot[day] / 100) / spacing).astype(int)
     kind = np.where(call, "call", "put")
     table = {"date": dates[day], "rung": rung, "expiry": expiry, "type": kind}

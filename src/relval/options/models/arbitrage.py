@@ -9,8 +9,8 @@ non-negative least squares (Lawson and Hanson's least-distance programming).
 import numpy as np
 lazy from scipy.optimize import nnls
 
+from relval.options.chain import Chain
 from relval.options.models.fits import PriceForecast
-from relval.options.quotes import Chain
 
 
 def without_arbitrage(chain: Chain, prices: np.ndarray) -> PriceForecast:
@@ -18,7 +18,7 @@ def without_arbitrage(chain: Chain, prices: np.ndarray) -> PriceForecast:
     terms = chain.terms
     premium, unit = terms.call_premium, terms.discount * terms.forward
     calls = (prices + premium) / unit
-    for rows in chain.expiries():
+    for rows in chain.slices():
         strikes, group = np.unique(terms.strike[rows], return_inverse=True)
         counts = np.bincount(group)
         wanted = np.bincount(group, calls[rows]) / counts

@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from relval.options.chain import Chain
 from relval.options.learning.levenberg_marquardt import effective_parameters, precision
 from relval.options.models.arbitrage import without_arbitrage
 from relval.options.models.daily_quotes import REMEMBERED, DailyQuotes
@@ -24,7 +25,6 @@ from relval.options.models.effects import EFFECTS, MEMORY, RecentSurfaces, short
 from relval.options.models.fits import PriceForecast
 from relval.options.models.surface import Valuation, quote_noise, student_t_weights
 from relval.options.pricing.black import black
-from relval.options.quotes import Chain
 from relval.store import storable
 
 _PRIOR_ROOT = np.column_stack([list(EFFECTS.values()), 0.7 * np.eye(len(EFFECTS))])

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from relval.data import fingerprint
+from relval.options.chain import Chain, matched
 from relval.options.models.surface import Surface, fit_surface
-from relval.options.quotes import Chain, matched
 
 REMEMBERED = 300
 """How many days are kept. A longer window gives the same result, more slowly."""

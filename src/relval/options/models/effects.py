@@ -13,9 +13,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from relval.options.chain import YEAR, Chain, matched
 from relval.options.models.daily_quotes import REMEMBERED, DailyQuotes, spot_move
 from relval.options.models.surface import Surface, Valuation
-from relval.options.quotes import YEAR, Chain, matched
 from relval.store import storable
 
 MEMORY = 6

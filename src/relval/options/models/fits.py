@@ -1,14 +1,16 @@
 """What every model's fit has in common: how it prices a day, and what it does when it can't."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from relval.data import Rows
+from relval.options.chain import YEAR, Chain, matched
 from relval.options.pricing.black import black
-from relval.options.quotes import Chain, matched
+from relval.options.pricing.implied import implied
+from relval.options.surfaces.carry import Carry
 from relval.store import storable
 
 
@@ -22,12 +24,17 @@ class PriceForecast(NamedTuple):
 
 @storable("options.output")
 class PricingOutput(NamedTuple):
-    """A step's forecast, and how many of its prices were negative or had to be the baseline's."""
+    """A step's forecast, and how many of its prices were negative or had to be the baseline's.
+
+    `price` includes the `premium` for early exercise. Format 1 has neither that nor the `discount`.
+    """
 
     price: np.ndarray
     forward: np.ndarray
     floored: int
     replaced: int
+    discount: np.ndarray | None = None
+    premium: np.ndarray | None = None
 
 
 class Pricer(Protocol):
@@ -47,6 +54,8 @@ class LastImpliedVols:
     spot : the last one, which stands in for a spot that is known only from the quotes.
     contract, expiry, strike, vol : of the last day's quotes that have a volatility.
     excess : for each, the annual rate at which its forward outgrew the spot and its carry.
+    rate, surcharge : for each, its rate, and how far parity's exceeded that.
+    date, carry : the day, and its dividends and style of exercise. Format 1 lacks these four.
     """
 
     spot: float
@@ -55,20 +64,51 @@ class LastImpliedVols:
     strike: np.ndarray
     vol: np.ndarray
     excess: np.ndarray
+    rate: np.ndarray | None = None
+    surcharge: np.ndarray | None = None
+    date: np.datetime64 | None = None
+    carry: Carry | None = None
 
     @classmethod
-    def of(cls, day: Chain) -> Self:
+    def of(cls, day: Chain, carry: Carry) -> Self:
         """Remember one day. If no quote has a volatility, options are worth their lower bound."""
-        day = day[day.iv > 0] if (day.iv > 0).any() else day
-        excess = np.log(day.terms.forward / day.carried) / day.terms.maturity
-        vol = np.nan_to_num(day.iv)
-        return cls(float(day.spot[0]), day.contract, day.expiry, day.terms.strike, vol, excess)
+        day = carry.net_of_dividends(day[day.iv > 0] if (day.iv > 0).any() else day)
+        terms = day.terms
+        return cls(
+            spot=float(day.spot[0]),
+            contract=day.contract,
+            expiry=day.expiry,
+            strike=terms.strike,
+            vol=np.nan_to_num(day.iv),
+            excess=np.log(terms.forward / day.carried) / terms.maturity,
+            rate=day.rate,
+            surcharge=np.round(-np.log(terms.discount) / terms.maturity - day.rate, 10),
+            date=day.date[0],
+            carry=carry,
+        )
 
     def chain(self, now: Rows) -> Chain:
-        """A later day's options, each on the forward that this day's excess rate implies."""
-        chain = Chain.of(now, self.spot)
-        excess = np.interp(chain.expiry.astype(float), self.expiry.astype(float), self.excess)
-        return chain.on_forward(chain.carried * np.exp(excess * chain.terms.maturity))
+        """A later day's options, on the forwards and discounts that this day's rates imply."""
+        return self.carried_to(Chain.of(now, self.spot, self._at(now["expiry"], self.rate)))
+
+    def carried_to(self, chain: Chain) -> Chain:
+        """As `chain`, for options that are already arrays."""
+        chain, maturity = self.carry_on(chain).net_of_dividends(chain), chain.terms.maturity
+        forward = chain.carried * np.exp(self._at(chain.expiry, self.excess) * maturity)
+        discount = np.exp(-(chain.rate + self._at(chain.expiry, self.surcharge)) * maturity)
+        return replace(chain, terms=chain.terms._replace(forward=forward, discount=discount))
+
+    def carry_on(self, chain: Chain) -> Carry:
+        """The dividends that are still to come on a later day, and the style of exercise."""
+        if self.carry is None or self.date is None:
+            return Carry(self.spot, *np.empty((3, 0)))
+        years = (chain.date[0] - self.date).astype(float) / YEAR
+        return self.carry.later(years, float(chain.spot[0]))
+
+    def _at(self, expiry: np.ndarray, values: np.ndarray | None) -> np.ndarray | float:
+        if values is None:
+            return 0.0
+        return np.interp(expiry.astype(float), self.expiry.astype(float), values)
 
     def forecast(self, chain: Chain) -> PriceForecast:
         """Black's prices. A new expiry takes the smile of the nearest old one."""
@@ -109,9 +149,18 @@ class PricingFit:
             price, forward = self.pricer.forecast(chain)
         if (missing := ~np.isfinite(price)).any():
             price = np.where(missing, self.baseline.forecast(chain).price, price)
-        return checked(price, forward, replaced=int(missing.sum())), state
+        chain = chain.on_forward(forward)
+        carry, premium = self.baseline.carry_on(chain), None
+        if carry.is_american:
+            premium = carry.premium(chain.terms, np.nan_to_num(implied(chain.terms, price)))
+        return checked(price, chain, premium, int(missing.sum())), state
 
 
-def checked(price: np.ndarray, forward: np.ndarray, replaced: int = 0) -> PricingOutput:
-    """Raise negative prices to zero, and count them."""
-    return PricingOutput(np.maximum(price, 0), forward, int(np.sum(price < 0)), replaced)
+def checked(
+    price: np.ndarray, chain: Chain, premium: np.ndarray | None = None, replaced: int = 0
+) -> PricingOutput:
+    """Raise negative prices to zero and count them, and add any premium for early exercise."""
+    premium = premium if premium is not None and premium.any() else None
+    value, terms = np.maximum(price, 0) + (0 if premium is None else premium), chain.terms
+    floored = int(np.sum(price < 0))
+    return PricingOutput(value, terms.forward, floored, replaced, terms.discount, premium)

@@ -8,12 +8,14 @@ import numpy as np
 from relval.data import Rows
 from relval.engine import UserFit, UserModel
 from relval.errors import DataError
+from relval.options.chain import Chain
 from relval.options.models import paper
 from relval.options.models.correction import fit_correction
 from relval.options.models.daily_quotes import daily_quotes
 from relval.options.models.fits import LastImpliedVols, Pricer, PricingFit, PricingOutput, checked
-from relval.options.quotes import Chain
+from relval.options.quotes import Quotes
 from relval.options.settings import NetworkSettings
+from relval.options.surfaces.carry import Carry
 from relval.store import storable
 from relval.walkforward import once_per_fold
 
@@ -31,7 +33,7 @@ class PricingModel:
     settings: NetworkSettings
     horizon: int = 1
 
-    def fit(self, past: Rows, seed: int) -> PricingFit:
+    def fit(self, past: Quotes, seed: int) -> PricingFit:
         """Fit a window. One that can't be fitted gives a `PricingFit` that says why."""
         try:
             with np.errstate(all="ignore"):
@@ -40,7 +42,7 @@ class PricingModel:
             return PricingFit(_baseline(past), None, {"status": f"failed: {error}"})
         return PricingFit(_baseline(past), pricer, {"status": OK} | details)
 
-    def _fit(self, past: Rows, seed: int) -> tuple[Pricer, dict[str, Any]]:
+    def _fit(self, past: Quotes, seed: int) -> tuple[Pricer, dict[str, Any]]:
         if self.name == BASELINE:
             return _baseline(past), {}
         if self.name == "surface":
@@ -66,7 +68,7 @@ class UserPricingModel:
 
     user_model: UserModel
 
-    def fit(self, past: Rows, seed: int) -> PricingFit | UserPricingFit:
+    def fit(self, past: Quotes, seed: int) -> PricingFit | UserPricingFit:
         """Fit a window."""
         if not self.user_model.is_regressor:
             return UserPricingFit(_baseline(past), self.user_model.fit(past, seed))
@@ -93,31 +95,35 @@ class UserPricingFit:
         """The user's step, with its output checked."""
         output, state = self.fitted.step(state, now)
         prices = self.fitted.numbers(output, len(now), "quote")
-        return checked(prices, self.baseline.chain(now).terms.forward), state
+        return checked(prices, self.baseline.chain(now)), state
+
+
+def _carry(past: Quotes, date: np.datetime64) -> Carry:
+    return past.carries[np.searchsorted(past.times, date)]
 
 
 @once_per_fold
-def _chain(past: Rows) -> Chain:
+def _chain(past: Quotes) -> Chain:
     return Chain.of(past)
 
 
 @once_per_fold
-def _days(past: Rows) -> list[Chain]:
+def _days(past: Quotes) -> list[Chain]:
     return _chain(past).days()
 
 
 @once_per_fold
-def _sound(past: Rows) -> Chain:
+def _sound(past: Quotes) -> Chain:
     return _chain(past).sound()
 
 
 @once_per_fold
-def _baseline(past: Rows) -> LastImpliedVols:
+def _baseline(past: Quotes) -> LastImpliedVols:
     chain = _chain(past)
     dates = chain.date[chain.iv > 0] if (chain.iv > 0).any() else chain.date
-    return LastImpliedVols.of(chain[chain.date == dates[-1]])
+    return LastImpliedVols.of(chain[chain.date == dates[-1]], _carry(past, dates[-1]))
 
 
 @once_per_fold
-def _calibrated(past: Rows, name: str) -> paper.Calibrated:
+def _calibrated(past: Quotes, name: str) -> paper.Calibrated:
     return paper.calibrated(_sound(past), name)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from relval.evaluation import errors
+from relval.options.chain import Chain
 from relval.options.learning.network import Method, train
 from relval.options.models.fits import PriceForecast, Pricer
 from relval.options.pricing.black import black
 from relval.options.pricing.fitting import fit_black, fit_heston
 from relval.options.pricing.heston import HestonGrid, HestonParameters
-from relval.options.quotes import Chain
 from relval.options.settings import NetworkSettings
 from relval.store import storable
 

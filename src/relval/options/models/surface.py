@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from relval.options.chain import Chain
 from relval.options.learning.levenberg_marquardt import (
     LevenbergMarquardt,
     Residuals,
@@ -25,7 +26,6 @@ from relval.options.models.arbitrage import without_arbitrage
 from relval.options.models.fits import PriceForecast
 from relval.options.pricing.black import OptionTerms, black
 from relval.options.pricing.fitting import typical_vol
-from relval.options.quotes import Chain
 from relval.store import storable
 
 REACH = 4.0

@@ -160,7 +160,13 @@ def american_greeks(
     call: ArrayLike = True,
     dividends: Dividends | None = None,
 ) -> Greeks:
-    """Compute the delta, gamma, vega, theta and rho of `american_price`, with its arguments.
+    """Compute the delta, gamma, vega, theta and rho of `american_price`.
+
+    Vega and rho are for a change of 1.00, and theta is for a year.
+
+    Parameters
+    ----------
+    spot, strike, maturity, rate, vol, dividend, call, dividends : as for `american_price`.
 
     Examples
     --------

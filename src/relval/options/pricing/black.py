@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 
 from relval.kernels import kernel
 from relval.options.pricing.arguments import flattened, row, shaped
+from relval.store import storable
 
 ROOT_HALF = math.sqrt(0.5)
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
+@storable("options.terms")
 class OptionTerms(NamedTuple):
     """European options as Black's formula sees them. Each field is (options,); years throughout."""
 

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from relval.kernels import kernel, vector_kernel
+from relval.kernels import inline_kernel, kernel, vector_kernel
 from relval.options.pricing.black import normal_cdf
 
 _REACH = 5.0  # SDs on each side
@@ -39,14 +39,14 @@ def _unkink(values: np.ndarray, place: float, rise: float, blur: float) -> None:
     cell = math.floor(place)
     if 0 <= cell < len(values) - 1:
         part, term = place - cell, 0.0
-        for n in range(1, 30):
+        for n in range(1, 30 if blur < 0.05 else 2 + int(1 / blur)):
             wave = 2 * math.pi * n
             term += 2 * math.cos(wave * part) * math.exp(-((wave * blur) ** 2) / 2) / wave**2
         values[cell] += rise * term * (1 - part)
         values[cell + 1] += rise * term * part
 
 
-@kernel
+@inline_kernel
 def _read(values: np.ndarray, spots: np.ndarray, dx: float, spot: float) -> float:
     """A cubic through the four nearest nodes; beyond the lattice, a straight line."""
     last = len(values) - 1
@@ -123,8 +123,11 @@ def _lattice(
         reach = _REACH * width + width**2 / 2
         lowest = math.exp(-reach) - amounts[:stretch].sum() / spot * math.exp(max(-drift, 0.0))
         below = min(int(-math.log(max(lowest, math.exp(-reach) / 5)) / dx), 20 * steps) + 3
-        spots = spot * np.exp(drift * end + dx * np.arange(-below, int(reach / dx) + 4))
+        spots = np.empty(below + int(reach / dx) + 4)
         values = np.empty(len(spots))
+        spots[0], ratio = spot * math.exp(drift * end - dx * below), math.exp(dx)
+        for i in range(1, len(spots)):
+            spots[i] = spots[i - 1] * ratio
         if len(later):
             for i in range(len(spots)):
                 values[i] = _read(later, later_spots, later_dx, spots[i] - paid)
@@ -133,7 +136,7 @@ def _lattice(
             for i in range(len(spots)):
                 values[i] = european(spots[i] - paid, r * left, q * left, sd * left**0.5, sign)
             if early:
-                values = np.maximum(values, sign * (spots - paid - 1))
+                values[:] = np.maximum(values, sign * (spots - paid - 1))
             kink = math.exp((q - r) * left) + paid
             _unkink(values, math.log(kink / spots[0]) / dx, kink * dx, sd * left**0.5 / dx)
         if early and paid and sign > 0:

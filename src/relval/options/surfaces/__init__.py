@@ -1,0 +1,1 @@
+"""One day's volatility surface: its forwards, its smiles, and prices free of arbitrage."""

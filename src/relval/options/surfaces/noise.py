@@ -1,0 +1,49 @@
+"""How far a quote may be expected to lie from its fair value, and how outliers are weighed."""
+
+import numpy as np
+
+from relval.options.chain import Chain
+
+_FREEDOM = 4.0
+_ABSURD = 40.0  # SDs
+_CLOSE_SPREADS, _CLOSE_SHARE = 4.0, 0.001
+_PREMIUM_DOUBT = 0.05  # tuned on SPY and AAPL
+
+
+def error_scales(day: Chain, delta: np.ndarray | float) -> np.ndarray:
+    """Each quote's noise, up to a factor that a fit finds: half its spread, where it has one.
+
+    A close is stale, and so off in proportion to its `delta`. An American quote is also as doubtful
+    as its premium for early exercise.
+    """
+    half = day.spread / 2
+    close = np.sqrt(0.25 + 3 * np.square(delta))
+    if not (quoted := half[half > 0]).size:
+        scales = close * _CLOSE_SHARE * day.spot
+    else:
+        tick, usual = np.quantile(quoted, [0.05, 0.5])
+        scales = np.where(half > 0, np.maximum(half, tick), close * _CLOSE_SPREADS * usual)
+    return np.hypot(scales, _PREMIUM_DOUBT * day.premium)
+
+
+def is_quoted(day: Chain) -> bool:
+    """Whether most options have a bid and an ask, and not just a close."""
+    return bool(2 * np.count_nonzero(day.spread) > len(day))
+
+
+def student_t_weights(errors: np.ndarray) -> np.ndarray:
+    """The weights that make least squares a fit under Student's t, for errors in SDs.
+
+    An absurd error gets none, or it would still swell the estimate of the noise.
+    """
+    return np.where(np.abs(errors) < _ABSURD, (_FREEDOM + 1) / (_FREEDOM + errors**2), 0.0)
+
+
+def student_t_loss(errors: np.ndarray) -> float:
+    """The negative log likelihood that those weights minimise."""
+    return float((_FREEDOM + 1) / 2 * np.log1p(errors**2 / _FREEDOM).sum())
+
+
+def robust_sd(errors: np.ndarray) -> float:
+    """The SD that the median size of normal errors implies."""
+    return 1.4826 * float(np.median(np.abs(errors)))
