@@ -42,7 +42,9 @@ def test_a_close_with_no_volume_is_not_a_quote():
         close=pl.when(traded).then("fair").otherwise(stale["fair"][: fresh.height]),
         volume=pl.when(traded).then(1500),
     ).filter(type="call")
-    table, notes = screened(closes.drop("bid", "ask"), rate=0.04)
+    table, notes = screened(
+        closes.drop("bid", "ask").rename({"volume": "No. of contracts"}), rate=0.04
+    )
     assert "closes with no volume, which are stale (10)" in notes
     assert table["fair_value"].to_numpy() == pytest.approx(table["price"].to_numpy(), abs=0.002)
     marks = closes.drop("bid", "ask").rename({"close": "settlement"})
@@ -65,6 +67,11 @@ def test_parity_gives_each_expirys_rate():
     assert table["flag"].count() == 0
     assert "contradicts the rate of 0.20%" in notes
     assert fit_surface(chain).term_structure()["rate"][1] == pytest.approx(0.052, abs=2e-4)
+    near, far = (
+        listed(flat(rate=0.002), [35]),
+        listed(flat(rate=0.03), [500], np.arange(60.0, 141, 10)),
+    )
+    assert screen(pl.concat([near, far]), rate=0.002)["flag"].count() == 0
     with pytest.raises(DataError, match="Add --rate"):
         screen(chain.filter(type="call"))
 

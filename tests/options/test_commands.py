@@ -80,7 +80,7 @@ def test_screen_ranks_closes_but_flags_none(quotes):
     assert table["flag"].is_null().all()
     assert table["z"].abs().is_sorted(descending=True)
     assert table["date"].cast(pl.String).unique().to_list() == ["2015-01-06"]
-    with pytest.raises(DataError, match="at least 8 quotes"):
+    with pytest.raises(DataError, match="at least 6 quotes"):
         screen(quotes.head(5))
 
 

@@ -125,6 +125,14 @@ def test_an_american_chain_gives_its_dividends_prices_and_greeks():
     expected = american_greeks(100, 100, 90 / 365, 0.05, 0.27, call=False, dividends=cash)
     assert fitted.greeks(100, after(90), False).delta == pytest.approx(expected.delta, abs=0.005)
     assert_free_of_arbitrage(fitted, [1, 30, 44, 46, 90, 400])
+    strikes = np.linspace(1, 400, 4000)
+    for days, sign in ((30, -1), (46, 1), (46, -1), (180, 1), (900, 1), (900, -1)):
+        prices = fitted.price(strikes, after(days), sign > 0)
+        european = fitted.price(strikes, after(days), sign > 0, european=True)
+        assert (prices > np.maximum(european, sign * (fitted.spot - strikes)) - 1e-9).all()
+        slopes = -sign * np.diff(prices) / np.diff(strikes)
+        assert np.diff(prices, 2).min() > -1e-10
+        assert -1e-9 < slopes.min() < slopes.max() < 1 + 1e-6
 
 
 def test_given_dividends_price_calls_alone(tmp_path):

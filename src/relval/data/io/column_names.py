@@ -57,7 +57,7 @@ NAMES = {
         [前昨]日?收[盘盤]?[价價]? ราคาปิด(?:วัน)?ก่อนหน้า
     """,
     "volume": """
-        volume vol (?:px|trade|total|sdq)volume sharestraded
+        volume vol (?:px|trade|total|sdq)volume sharestraded (?:no|number)ofcontracts
         成交(?:量|股[数數]|[数數]量) 交易量 ปริมาณ(?:การซื้อขาย|รวม)?
     """,
     "amount": "amount turnover money valuetraded 成交金?[额額] มูลค่า(?:การซื้อขาย|รวม)?",

@@ -20,7 +20,7 @@ from relval.options.surfaces.prices import PriceSurface
 from relval.settings import with_settings
 from relval.walkforward import single_threaded_blas
 
-FEWEST_QUOTES = 8
+FEWEST_QUOTES = 6
 _ONE_BY_ONE = 200
 _FEWEST_GROUPS = 10
 

@@ -44,6 +44,20 @@ def student_t_loss(errors: np.ndarray) -> float:
     return float((_FREEDOM + 1) / 2 * np.log1p(errors**2 / _FREEDOM).sum())
 
 
+def medians(values: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
+    """The median of each of `count` groups; NaN where one is empty."""
+    values = np.append(values[np.lexsort((values, group))], np.nan)
+    sizes = np.bincount(group, minlength=count)
+    starts = np.cumsum(sizes) - sizes
+    middle = (values[starts + (sizes - 1) // 2] + values[starts + sizes // 2]) / 2
+    return np.where(sizes > 0, middle, np.nan)
+
+
+def slice_noise(errors: np.ndarray, group: np.ndarray, noise: float) -> np.ndarray:
+    """Each error's SD: `noise`, or more where its whole slice is off, which no outlier explains."""
+    return np.maximum(medians(np.abs(errors), group, group[-1] + 1)[group], noise)
+
+
 def robust_sd(errors: np.ndarray) -> float:
     """The SD that the median size of normal errors implies."""
     return 1.4826 * float(np.median(np.abs(errors)))

@@ -9,7 +9,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from relval.options.chain import Chain
-from relval.options.surfaces.noise import error_scales, is_quoted, robust_sd, student_t_weights
+from relval.options.surfaces.noise import (
+    error_scales,
+    is_quoted,
+    medians,
+    robust_sd,
+    slice_noise,
+    student_t_weights,
+)
 
 USUAL_RATE = 0.03
 _NEAREST = 7
@@ -61,12 +68,7 @@ class Pairs(NamedTuple):
         """Each slice's median forward near the money; NaN where it has no pair."""
         forward = self.strike + self.gap / discount[self.group]
         near = self.nearest(_NEAREST) & (forward > 0)
-        values, group = forward[near], self.group[near]
-        values = np.append(values[np.lexsort((values, group))], np.nan)
-        counts = np.bincount(group, minlength=len(discount))
-        starts = np.cumsum(counts) - counts
-        middle = (values[starts + (counts - 1) // 2] + values[starts + counts // 2]) / 2
-        return np.where(counts > 0, middle, np.nan)
+        return medians(forward[near], self.group[near], len(discount))
 
 
 class Parity(NamedTuple):
@@ -104,7 +106,8 @@ def fit_parity(day: Chain, pairs: Pairs) -> Parity:
     for _ in range(6):
         errors = misfit(forward, rate)
         noise = max(robust_sd(errors) * (1 + 2 * len(firsts) / len(group)), _LEAST_NOISE)
-        weights = (student_t_weights(errors / noise) + 1e-12) / (noise * pairs.scale) ** 2
+        sd = slice_noise(errors, group, noise)
+        weights = (student_t_weights(errors / sd) + 1e-12) / (sd * pairs.scale) ** 2
         with np.errstate(invalid="ignore"):
             strike, gap = (total(weights * x) / total(weights) for x in (pairs.strike, pairs.gap))
         across = pairs.strike - strike[group]

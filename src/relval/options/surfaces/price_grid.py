@@ -54,11 +54,19 @@ class Knots(NamedTuple):
         """The price of the option that is out of the money, from the `group`'s row of `values`."""
         if not len(strike):
             return strike
-        basis = BSpline.design_matrix(np.minimum(strike, self.knots[-1]), self.knots, 3, True)
-        columns, weights = basis.indices.reshape(-1, 4), basis.data.reshape(-1, 4)
+        columns, weights = self._basis(strike)
         payoff = (1 - self.strikes[columns]) * np.where(strike >= 1, 1, -1)[:, None]
         prices = (weights * (values[group[:, None], columns] + np.maximum(payoff, 0))).sum(axis=1)
         return prices + _FLOOR * np.minimum(strike, 1 / strike) ** 2
+
+    def spline(self, values: np.ndarray, group: np.ndarray, strike: np.ndarray) -> np.ndarray:
+        """The spline whose coefficients are the `group`'s row of `values`."""
+        columns, weights = self._basis(strike)
+        return (weights * values[group[:, None], columns]).sum(axis=1)
+
+    def _basis(self, strike: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        basis = BSpline.design_matrix(np.minimum(strike, self.knots[-1]), self.knots, 3, True)
+        return basis.indices.reshape(-1, 4), basis.data.reshape(-1, 4)
 
 
 @kernel

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+lazy from scipy.interpolate import PchipInterpolator
 
 from relval.options.chain import YEAR, Chain
 from relval.options.pricing.black import OptionTerms
@@ -15,6 +16,7 @@ from relval.options.surfaces.smiles import Smiles, fit_smiles
 from relval.store import storable
 
 _RUNG = 1.08  # between two maturities this far apart, a mixture is as good as a smile
+_PREMIUM_NODES = 1.5 * np.sinh([-4, -3.2, *np.linspace(-2.6, 2.6, 53), 3.2, 4])  # in SDs
 _SHORTEST, _LONGEST = 0.05 / YEAR, 50.0
 
 
@@ -42,11 +44,9 @@ class PriceSurface:
         group = np.minimum(np.searchsorted(listed, maturity - 1e-12), len(listed) - 1)
         if (np.abs(listed[group] - maturity) <= 1e-12).all():
             return terms.forward * self._knots.time_value(self._listed, group, strike)
-        rungs, values = self._ladder
-        place = np.interp(np.sqrt(maturity), np.sqrt(rungs), np.arange(len(rungs)))
-        below = np.minimum(place.astype(int), len(rungs) - 2)
+        values, (below, share) = self._ladder[1], self._rung(maturity)
         low, high = (self._knots.time_value(values, below + i, strike) for i in (0, 1))
-        return terms.forward * (low + (place - below) * (high - low))
+        return terms.forward * (low + share * (high - low))
 
     def price(self, terms: OptionTerms) -> np.ndarray:
         """European prices, on the forwards and discounts in `terms`."""
@@ -54,9 +54,12 @@ class PriceSurface:
 
     def value(self, terms: OptionTerms) -> np.ndarray:
         """Prices of the chain's own style, with any premium for early exercise."""
-        if not self.carry.is_american:
+        if not (self.carry.is_american and len(terms.strike)):
             return self.price(terms)
-        return self.price(terms) + self.carry.premium(terms, self.vol(terms))
+        kinds, group = np.unique(np.where(terms.call, 1, -1) * terms.maturity, return_inverse=True)
+        premiums = np.array([self._premiums(abs(each), each > 0) for each in kinds])
+        premium = self._knots.spline(premiums, group, terms.strike / terms.forward)
+        return self.price(terms) + premium * terms.forward * terms.discount
 
     def density(self, terms: OptionTerms) -> np.ndarray:
         """The undiscounted price's second derivative by the strike, from a narrow butterfly."""
@@ -75,6 +78,33 @@ class PriceSurface:
     def _knots(self) -> Knots:
         a_day = self.smiles.width / np.sqrt(np.maximum(self.carry.maturity * YEAR, 1))
         return Knots.of(float(a_day.min()))
+
+    def _rung(self, maturity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rung of the ladder under each maturity, and how far it is from there to the next."""
+        rungs = self._ladder[0]
+        place = np.interp(np.sqrt(maturity), np.sqrt(rungs), np.arange(len(rungs)))
+        below = np.minimum(place.astype(int), len(rungs) - 2)
+        return below, place - below
+
+    def _premiums(self, maturity: float, call: bool) -> np.ndarray:
+        """The coefficients of one maturity's premiums, such that American prices are convex too."""
+        strikes, years = self._knots.strikes, np.array([maturity])
+        unit = self.carry.terms(years, years, np.array([call]))
+        width = self.vol(unit._replace(strike=unit.forward))[0] * maturity**0.5
+        nodes = np.searchsorted(strikes, np.exp(np.clip(width * _PREMIUM_NODES, -50, 50)))
+        nodes = np.unique(np.clip([1, *nodes, len(strikes)], 1, len(strikes) - 2))
+        terms = OptionTerms(*(each.repeat(len(nodes)) for each in unit))
+        terms = terms._replace(strike=strikes[nodes] * unit.forward)
+        premium = self.carry.premium(terms, self.vol(terms)) / (unit.forward * unit.discount)
+        [below], [share] = self._rung(years)
+        european = np.array([1 - share, share]) @ self._ladder[1][below : below + 2]
+        sign, spot = (
+            1 if call else -1,
+            1 if self.carry.on_future else self.carry.spot / unit.forward,
+        )
+        now = sign * (spot - strikes) / unit.discount - np.maximum(sign * (1 - strikes), 0)
+        added = np.maximum(PchipInterpolator(strikes[nodes], premium)(strikes), 0)
+        return convex(np.maximum(european + added, now)[None], strikes)[0] - european
 
     def _smile_deviations(self, group: np.ndarray, maturity: np.ndarray) -> np.ndarray:
         """At each inner strike, the SD from a slice's smile, stretched to another maturity."""

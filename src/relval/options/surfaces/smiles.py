@@ -21,7 +21,13 @@ from relval.errors import DataError
 from relval.kernels import kernel
 from relval.options.chain import Chain
 from relval.options.pricing.black import black
-from relval.options.surfaces.noise import error_scales, is_quoted, robust_sd, student_t_weights
+from relval.options.surfaces.noise import (
+    error_scales,
+    is_quoted,
+    robust_sd,
+    slice_noise,
+    student_t_weights,
+)
 from relval.store import storable
 
 STRETCH, SPACING = 1.5, 0.2
@@ -181,7 +187,8 @@ def fit_smiles(day: Chain, *, on_future: bool = False) -> tuple[Smiles, np.ndarr
         noise = max(robust_sd(errors) / math.sqrt(freedom), noise / 2, least, 0.0 if step else 0.3)
         if np.sqrt(np.mean((errors - before) ** 2)) < _SETTLED * noise:
             break
-        weight, before = student_t_weights(errors / noise) / (noise * scales) ** 2, errors
+        sd = slice_noise(errors, group, noise)
+        weight, before = student_t_weights(errors / sd) / (sd * scales) ** 2, errors
         target = day.price - price + by_vol * offset + by_forward * shift
         aim, support = solved(by_vol, by_forward, weight, target)
         reach = np.abs(_spline((aim - point)[:, :-1], group, place))
