@@ -208,7 +208,7 @@ def load(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = relval.demo("pairs", out=folder)
     ...     load(f"{folder}/pairs").headline
-    'zscore'
+    'learned'
     """
 
 def read_prices(

@@ -44,12 +44,12 @@ def test_the_count_survives_overwriting_and_deleting_the_folder(cli):
     PRICES.write_csv("prices.csv")
     run = ["pairs", "run", "prices.csv", "--window", 200, "--out", "runs/same", "--overwrite"]
     counts = [cli(*run, "--entry", 1 + n / 10, "--json").json["trials"] for n in range(8)]
-    assert counts == list(range(3, 25, 3))
-    assert trials(entry=3) == 25
+    assert counts == list(range(4, 26, 3))  # learned has no use for --entry, so it counts once
+    assert trials(entry=3) == 26
     [row] = cli("runs", "--json").json
-    assert (row["trials"], row["trials_now"]) == (24, 25)
+    assert (row["trials"], row["trials_now"]) == (25, 26)
     shutil.rmtree("runs")
-    assert "25" in cli("runs").out and relval.trials()["trials"].to_list() == [25]
+    assert "26" in cli("runs").out and relval.trials()["trials"].to_list() == [26]
 
 
 @pytest.mark.parametrize(

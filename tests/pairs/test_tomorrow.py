@@ -16,7 +16,7 @@ from relval.simulation import stocks
 pytestmark = pytest.mark.filterwarnings("ignore::relval.errors.DataWarning")
 
 PRICES = stocks.prices(days=520, assets=12, groups=2)
-SETTINGS = {"window": 200, "entry": 1, "hedge": "kalman", "jobs": 1}
+SETTINGS = {"window": 200, "entry": 1, "hedge": "kalman", "jobs": 1, "models": "zscore,ridge"}
 SAVED = 400  # the next refit serves row 454, 2016-10-03
 
 
@@ -123,9 +123,8 @@ def test_a_model_without_arrays_completes_its_run_and_predict_says_why_not(tmp_p
     class LinearRegression(linear_model.LinearRegression):
         pass
 
-    result = pairs.run(
-        PRICES, models=["zscore", LinearRegression()], out=tmp_path / "run", **SETTINGS
-    )
+    models = {"models": ["zscore", LinearRegression()]}
+    result = pairs.run(PRICES, out=tmp_path / "run", **SETTINGS | models)
     assert result.models["LinearRegression"]["trades"] > 0
     assert relval.load(tmp_path / "run").predict(PRICES).height
     with pytest.raises(ModelError, match=r"wasn't saved.*to_arrays"):

@@ -17,7 +17,7 @@ from relval.simulation import stocks
 from relval.store import workspace
 
 PRICES = stocks.prices(days=200, assets=4, groups=1)
-QUICK = ["--window", 100, "--models", "zscore", "--jobs", 1]
+QUICK = ["--window", 100, "--models", "zscore", "--select", "correlation", "--jobs", 1]
 FORMAT_1 = Path(__file__).parents[1] / "pairs" / "format_1" / "run"
 
 

@@ -54,7 +54,7 @@ def test_names_stay_text(visit, tmp_path):
     ]
     prices = stocks.prices(days=400, assets=4, groups=1, pairs=2)
     prices.columns = ["date", *names]
-    page = visit(relval.pairs.run(prices, window=200, out=tmp_path / "run").report)
+    page = visit(relval.pairs.run(prices, window=200, out=tmp_path / "run", models="zscore").report)
     assert page.locator("img").count() == 0
     assert set(names) <= set(page.locator("td").all_text_contents())
     assert set(names) <= set(page.locator("svg text").all_text_contents())

@@ -39,7 +39,7 @@ def load(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = relval.demo("pairs", out=folder)
     ...     load(f"{folder}/pairs").headline
-    'zscore'
+    'learned'
     """
     summary = read_summary(Path(folder))
     if summary["command"] == "combine":  # it belongs to no study, and holds no model

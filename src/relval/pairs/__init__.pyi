@@ -400,13 +400,15 @@ def run(
     prices: Any,
     settings: RunSettings | None = None,
     *,
-    models: str | int | date | Sequence[object] | Mapping[str, object] = ('zscore', 'ar1', 'ridge'),
+    models: str | int | date | Sequence[object] | Mapping[str, object] = ('learned', 'zscore', 'ar1', 'ridge'),
     window: int | str = 'auto',
     refit: Literal['auto'] | Literal['day', 'week', 'month', 'quarter', 'half-year', 'year', 'never'] | int | str = 'auto',
     expanding: bool = False,
     capital: float = 1000000.0,
     gross: float = 100000.0,
     horizon: int | str = 10,
+    learned_horizon: int | str = 5,
+    watch: int = 5,
     copula_entry: float = 0.6,
     copula_stop: float = 2.0,
     max_net: float | str | None = None,
@@ -486,6 +488,8 @@ def run(
     capital : The starting capital.
     gross : The value of both legs together, at each entry.
     horizon : How many bars from the fill ar1 and ridge forecast, or a duration.
+    learned_horizon : How many bars from the fill learned forecasts, or a duration.
+    watch : learned follows so many times --max-pairs and --max-per-stock; 1 for the same pairs.
     copula_entry : The copula rule enters when both of its mispricing indices are this far from
         zero.
     copula_stop : It gives up when both are this far.

@@ -11,6 +11,7 @@ import polars as pl
 from relval.data import Prices, forward_filled
 from relval.engine import Result, WalkForwardOutput
 from relval.pairs import plots
+from relval.pairs.record_page import with_record
 from relval.pairs.selection.clusters import Structure, cut_level
 from relval.pairs.selection.selector import LEVEL, PairSelection, SelectedPair
 from relval.pairs.selection.window import FormationWindow
@@ -44,9 +45,11 @@ def assess(run: StudyOutput) -> Result:
     result = result.adding(tables={"trades": trades}, figures=[_timeline(run)])
     if paired:
         result = _with_selection(result, run, paired[0])
+    if "learned" in run.tracks:
+        result = with_record(result, run)
     if (forecasts := _forecasts(run, paired)) is not None:
         result = result.adding(
-            tables={"forecasts": forecasts}, figures=[_forecast_figure(forecasts, settings)]
+            tables={"forecasts": forecasts}, figures=[_forecast_figure(forecasts)]
         )
     return result.adding(
         notes=[*_idle_filters(result), *_limited(steps[run.headline])],
@@ -88,6 +91,10 @@ def _with_selection(result: Result, run: StudyOutput, model: str) -> Result:
         pairs=[len(choice.picks) for choice in choices],
     )
     picks = _picks_table(folds["cutoff"], [each.picks for each in choices], run.history.assets)
+    tables = {"folds": folds, "selections": picks}
+    if model == "learned":
+        watched = [each.picks + each.reserves for each in choices]
+        tables["watchlist"] = _picks_table(folds["cutoff"], watched, run.history.assets)
     found, chance, idle = (
         folds["discoveries"].sum(),
         folds["by_chance"].sum(),
@@ -122,7 +129,7 @@ def _with_selection(result: Result, run: StudyOutput, model: str) -> Result:
     )
     return result.adding(
         notes=notes,
-        tables={"folds": folds, "selections": picks},
+        tables=tables,
         details={
             "selection": {
                 "folds": folds.height,
@@ -205,8 +212,9 @@ def _structure(run: StudyOutput) -> list[Figure]:
 
 def _busiest_spread(run: StudyOutput, model: str, trades: pl.DataFrame) -> list[Figure]:
     """The pair with the most trades, over the folds that chose it."""
-    trades = trades.filter(model=model)
-    if trades.is_empty():
+    if trades.filter(model=model).is_empty() and "zscore" in run.tracks:
+        model = "zscore"
+    if (trades := trades.filter(model=model)).is_empty():
         return []
     a, b, _ = (
         trades.group_by("a", "b")
@@ -221,7 +229,7 @@ def _busiest_spread(run: StudyOutput, model: str, trades: pl.DataFrame) -> list[
                 z[fold.first : fold.first + len(seen.z)] = seen.z
     shown = slice(*np.flatnonzero(~np.isnan(z))[[0, -1]] + [0, 1])
     rule = None if model in ("learned", "ou", "copula") else run.settings
-    why = "The pair with the most trades, while it was chosen. "
+    why = f"The pair that {model} traded most, while it was chosen. "
     return [
         plots.spread_figure(
             (a, b), run.history.times[shown], z[shown], trades.filter(a=a, b=b), rule, why
@@ -246,11 +254,16 @@ def _forecasts(run: StudyOutput, models: list[str]) -> pl.DataFrame | None:
     legs = np.array([each.legs for each in seen])[which]
     predicted = np.concatenate([each.forecast for each in seen])
     weights = np.insert(-np.concatenate([each.hedge for each in seen]), 0, 1.0, axis=1)
-    horizon, times, stamps = run.settings.horizon, run.history.times, run.history.calendar.stamps
+    times, stamps, settings = run.history.times, run.history.calendar.stamps, run.settings
+    horizons = [
+        settings.learned_horizon if name == "learned" else settings.horizon for name in names
+    ]
     marks = np.pad(
-        forward_filled(run.history.closes), ((0, horizon + 1), (0, 0)), constant_values=np.nan
+        forward_filled(run.history.closes), ((0, max(horizons) + 1), (0, 0)), constant_values=np.nan
     )
-    now, filled, later = (marks[day[:, None] + ahead, legs] for ahead in (0, 1, 1 + horizon))
+    now, filled, later = (
+        marks[at[:, None], legs] for at in (day, day + 1, day + 1 + np.array(horizons)[which])
+    )
     a, b = zip(*(plots.pair_names(each.legs, run.history.assets) for each in seen), strict=True)
     return pl.DataFrame(
         {
@@ -267,7 +280,7 @@ def _forecasts(run: StudyOutput, models: list[str]) -> pl.DataFrame | None:
     )
 
 
-def _forecast_figure(forecasts: pl.DataFrame, settings: RunSettings) -> Figure:
+def _forecast_figure(forecasts: pl.DataFrame) -> Figure:
     relative = forecasts.drop_nulls("actual").select(
         "model", pl.col("predicted", "actual") / pl.col("pair_value")
     )
@@ -280,7 +293,7 @@ def _forecast_figure(forecasts: pl.DataFrame, settings: RunSettings) -> Figure:
     )
     percent = {"tickformat": ".1~%"}
     caption = (
-        f"The spread's change in the {settings.horizon} bars from the fill, over the pair's "
+        "The spread's change in each model's horizon from the fill, over the pair's "
         "value; means of 20 bins."
     )
     return Figure(

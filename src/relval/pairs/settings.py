@@ -228,7 +228,7 @@ class RunSettings(
 ):
     """The whole study."""
 
-    models: Names = ("zscore", "ar1", "ridge")
+    models: Names = ("learned", "zscore", "ar1", "ridge")
     """The models, as a,b or all. FILE.py:NAME is one of your own."""
     window: Annotated[int, Range(40), BARS, AUTO] = AUTO
     """The bars that each fit sees, or a duration. auto is two years, or 2,000 intraday bars."""
@@ -243,6 +243,10 @@ class RunSettings(
     """The value of both legs together, at each entry."""
     horizon: Bars = 10
     """How many bars from the fill ar1 and ridge forecast, or a duration."""
+    learned_horizon: Annotated[int, Range(1, 1000), BARS] = 5
+    """How many bars from the fill learned forecasts, or a duration."""
+    watch: Annotated[int, Range(1, 100)] = 5
+    """learned follows so many times --max-pairs and --max-per-stock; 1 for the same pairs."""
     copula_entry: Positive = 0.6
     """The copula rule enters when both of its mispricing indices are this far from zero."""
     copula_stop: Positive = 2.0
@@ -259,7 +263,7 @@ class RunSettings(
     tunable = frozenset(
         {*SelectionSettings.names(), *HedgeSettings.names(), *RuleSettings.names(), "window"}
         - {"min_traded", "legs"}
-        | {"copula_entry", "copula_stop"}
+        | {"copula_entry", "copula_stop", "watch"}
     )
 
     def __post_init__(self) -> None:

@@ -1,5 +1,7 @@
 """``pairs run``: the whole study, on the core."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ from relval.data import Prices, Provenance, Source
 from relval.engine import PredictContext, Prediction, Result, Study, UserModel, run_study
 from relval.errors import DataError
 from relval.pairs.format_1 import seen_pair
+from relval.pairs.models.learned import LearnedModel
 from relval.pairs.models.model import PairsModel
 from relval.pairs.models.rule import ENTRY, REASONS
 from relval.pairs.results import assess
@@ -17,6 +20,7 @@ from relval.simulation.stock_market import example_market
 from relval.walkforward import Model, Schedule
 
 _OWN_SETTINGS = {
+    "learned": {"learned_horizon", "watch"},
     "zscore": {"entry", "stop"},
     "ar1": {"entry", "stop", "horizon"},
     "ridge": {"entry", "stop", "horizon"},
@@ -67,12 +71,23 @@ def _read(source: Source, settings: RunSettings) -> tuple[Prices, Provenance]:
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
     if model == "stepper":
-        others = {"horizon", "min_traded", "legs", "max_net", "max_weight"}
+        others = {"horizon", "learned_horizon", "min_traded", "legs", "max_net", "max_weight"}
         return set(RunSettings.tunable - {"window"}) | others
     unused = settings.unused_by_hedge() | settings.unused_by_selection()
     if settings.sectors is not None:
         unused |= GroupingSettings.names()
     return unused | (set().union(*_OWN_SETTINGS.values()) - _OWN_SETTINGS[model])
+
+
+def _resolve(settings: RunSettings, prices: Prices) -> RunSettings:
+    """Work out durations, and put ``zscore`` beside ``learned`` as its baseline."""
+    if "learned" in settings.models and "zscore" not in settings.models:
+        settings = replace(settings, models=(*settings.models, "zscore"))
+    return trading.on_calendar(settings, prices)
+
+
+def _build(name: str, settings: RunSettings) -> Model:
+    return LearnedModel(settings) if name == "learned" else PairsModel(settings, name)
 
 
 def _adapt(user_model: UserModel, settings: RunSettings) -> Model:
@@ -122,13 +137,13 @@ def _predict_output(latest: PredictContext[Prices, RunSettings]) -> Prediction:
 STUDY: Study[Prices, RunSettings] = Study(
     name="pairs",
     settings=RunSettings,
-    models=("zscore", "ar1", "ridge", "ou", "copula"),
-    headline="zscore",
+    models=("learned", "zscore", "ar1", "ridge", "ou", "copula"),
+    headline="learned",
     baselines=(),
     read=_read,
-    resolve=trading.on_calendar,
+    resolve=_resolve,
     schedule=lambda s: Schedule(window=s.window, refit=s.refit, expanding=s.expanding),
-    build=lambda name, settings: PairsModel(settings, name),
+    build=_build,
     adapt=_adapt,
     assess=assess,
     score=trading.validation_score,

@@ -7,13 +7,14 @@ import numpy as np
 from relval.trading import Market
 
 
-def one_way_cost(market: Market, legs: Any, values: np.ndarray, gross: float) -> np.ndarray:
+def one_way_cost(market: Market, legs: Any, values: np.ndarray, gross: Any) -> np.ndarray:
     """Return the fees, spread and impact of one unit of a spread, in a trade of this `gross`.
 
     Parameters
     ----------
     legs : (..., legs) the places of the assets.
     values : (bars, ..., legs) each leg's value in that unit.
+    gross : a number, or (..., 1).
     """
     sizes, flat = np.abs(values), np.ravel(legs)
     traded = gross * sizes / sizes.sum(axis=-1, keepdims=True)

@@ -55,6 +55,7 @@ class PairTrader:
     Attributes
     ----------
     paper : its trade in a second book that holds no money, if the model keeps one.
+    traits : its statistics when it was chosen, if the model uses them.
     book : its number in the ledger.
     retired : whether it only sees its trade out.
     """
@@ -65,6 +66,7 @@ class PairTrader:
     trade: PairPosition
     signal: Signal | None = None
     paper: PairPosition | None = None
+    traits: tuple[float, ...] = ()
     book: int = 0
     retired: bool = False
 
