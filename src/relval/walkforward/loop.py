@@ -30,7 +30,11 @@ class Fitted(Protocol):
 
 
 class Model(Protocol):
-    """A recipe. It learns from nothing but the past that `fit` is given."""
+    """A recipe. It learns from nothing but the past that `fit` is given.
+
+    An optional ``fit_following`` takes the place of `fit` in a fold whose first state can't be
+    None, and may leave out the work that only a cold start needs.
+    """
 
     def fit(self, past: Any, seed: int) -> Fitted:
         """Fit on a read-only past."""
@@ -182,7 +186,11 @@ def once_per_fold[F: Callable[..., Any]](function: F) -> F:
 def _fit_fold(shared: tuple[History, Mapping[str, Model], int], fold: Fold) -> dict[str, Fitted]:
     history, models, seed = shared
     past = history.past(fold.start, fold.cut)
-    return {name: model.fit(past, fold.seed(seed)) for name, model in models.items()}
+    fits = {
+        name: getattr(model, "fit_following", model.fit) if fold.follows else model.fit
+        for name, model in models.items()
+    }
+    return {name: fit(past, fold.seed(seed)) for name, fit in fits.items()}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """When models are fitted, and on what. No fold depends on how many rows follow it."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Fold:
     """One fit and the steps that it serves, as positions in the history's times.
 
     The fit sees ``start:cut`` and serves ``first:stop``. `cutoff` is the last time that it sees.
+    A fold `follows` another if that one's steps hand it their state.
     """
 
     start: int
@@ -31,6 +32,7 @@ class Fold:
     first: int
     stop: int
     cutoff: Any
+    follows: bool = field(default=False, compare=False)
 
     def seed(self, seed: int) -> int:
         """This fold's seed, which depends on its cutoff and not on its place in the file."""
@@ -94,7 +96,8 @@ class Schedule:
     def folds(self, times: np.ndarray, first: int) -> list[Fold]:
         """The folds that serve every position from `first` on."""
         edges = [first, *(edge for edge in self._boundaries(times) if edge > first), len(times)]
-        return [self.fold(times, *edges[i : i + 2]) for i in range(len(edges) - 1)]
+        folds = (self.fold(times, *edges[i : i + 2]) for i in range(len(edges) - 1))
+        return [replace(fold, follows=fold.first > first) for fold in folds]
 
     def fold(self, times: np.ndarray, first: int, stop: int) -> Fold:
         """The fold that serves ``first:stop``."""
@@ -114,7 +117,7 @@ class Schedule:
             reach = max([np.timedelta64(_LONGEST_HOLIDAY + 1, "D"), *np.diff(times[-2:]) * 2])
         if not self.opens_period(times[-1], times[-1] + reach):
             return []
-        return [self.fold(times, len(times), len(times))]
+        return [replace(self.fold(times, len(times), len(times)), follows=True)]
 
     def _boundaries(self, times: np.ndarray) -> list[int]:
         return (np.flatnonzero(np.diff(self.period(times))) + 1).tolist()

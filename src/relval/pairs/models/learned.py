@@ -4,8 +4,8 @@ A pair reverts on the window that it was chosen for, so that window teaches noth
 a `Record` as it goes, and learns from it at each refit. It trades every forecast in a paper book,
 through the same kernel and at the same costs, and risks money only while that book shows a gain.
 
-So that a run needn't start with no record, each fit rehearses: it chooses pairs on the first half
-of its window, and walks through the second. Only the first fold's rehearsal is used.
+So that a run needn't start with no record, its first fit rehearses: it chooses pairs on the first
+half of its window, and walks through the second.
 """
 
 from dataclasses import dataclass, replace
@@ -69,7 +69,7 @@ class LearnedState:
 @storable("pairs.learned_fit")
 @dataclass(frozen=True, kw_only=True)
 class LearnedFit:
-    """One fold's pairs, and the state that its rehearsal left.
+    """One fold's pairs, and the state that any rehearsal left.
 
     Attributes
     ----------
@@ -77,7 +77,7 @@ class LearnedFit:
     """
 
     fold: PairsFit
-    rehearsed: LearnedState
+    rehearsed: LearnedState | None
     horizon: int
     memory: float
 
@@ -92,6 +92,7 @@ class LearnedFit:
         """Forecast, trade both books, and add to the record."""
         fold = self.fold
         if state is None:
+            assert self.rehearsed is not None
             state = replace(self.rehearsed, pairs=fold.start)
         elif state.pairs.cutoff != fold.start.cutoff:
             state = replace(state.relearned(self.memory), pairs=state.pairs.adopting(fold.start))
@@ -162,11 +163,15 @@ class LearnedModel:
 
     def fit(self, past: Prices, seed: int) -> LearnedFit:
         """Choose the pairs to watch, and rehearse."""
+        return replace(self.fit_following(past, seed), rehearsed=self._rehearse(past))
+
+    def fit_following(self, past: Prices, seed: int) -> LearnedFit:
+        """Choose the pairs to watch. The record comes from the fold before."""
         selecting = self.settings.only(SelectionSettings)
         choice = select_pairs(past, selecting, seed)
         reserves = watchlist(past, selecting, self.settings.watch)[len(choice.picks) :]
         fold = replace(self._fold(past, past), details=replace(choice, reserves=reserves))
-        return self._fitted(fold, self._rehearse(past))
+        return self._fitted(fold)
 
     def _rehearse(self, past: Prices) -> LearnedState:
         settings, bars, assets = self.settings, len(past.times), len(past.assets)
@@ -178,7 +183,7 @@ class LearnedModel:
         )
         record = Record.empty(assets, settings.legs, settings.learned_horizon)
         state = LearnedState(fold.start, averages, record, Learning.of(record))
-        fitted = self._fitted(fold, state)
+        fitted = self._fitted(fold)
         for rows in pairwise(np.linspace(bars // 2, bars, _REHEARSAL_FOLDS + 1).astype(int)):
             state = fitted.step(state, past.rows(slice(*rows)))[1].relearned(fitted.memory)
         return replace(state, pairs=replace(state.pairs, traders=()))
@@ -213,6 +218,6 @@ class LearnedModel:
             ),
         )
 
-    def _fitted(self, fold: PairsFit, rehearsed: LearnedState) -> LearnedFit:
+    def _fitted(self, fold: PairsFit) -> LearnedFit:
         horizon, memory = self.settings.learned_horizon, _MEMORY * self.settings.window
-        return LearnedFit(fold=fold, rehearsed=rehearsed, horizon=horizon, memory=memory)
+        return LearnedFit(fold=fold, rehearsed=None, horizon=horizon, memory=memory)

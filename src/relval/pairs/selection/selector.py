@@ -136,7 +136,9 @@ def _best(
 def _near_duplicates(a: np.ndarray, b: np.ndarray) -> bool:
     """Whether two assets' returns agree, to 2% of a typical move, on a quarter of the days."""
     moved = (a != 0) | (b != 0)
-    return bool(np.quantile(np.abs(a - b)[moved], 0.25) <= 0.02 * np.median(np.abs(a[moved])))
+    sizes = np.sort(np.abs(a[moved]))
+    agreeing = np.count_nonzero(np.abs(a - b)[moved] <= 0.02 * sizes[len(sizes) // 2])
+    return bool(agreeing >= len(sizes) / 4)
 
 
 def _stable(spread: np.ndarray) -> bool:
