@@ -29,6 +29,7 @@ nav:
       - options.md
       - options-surface.md
       - options-pricers.md
+      - options-desk.md
       - options-models.md
       - options-results.md
   - Auction:

@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from relval.api.studies import STUDIES, study_named
+from relval.api.studies import OTHER_WALKS, STUDIES, study_named
 from relval.engine import Result, run_study
 from relval.settings import WorkerSettings
 from relval.store import resolved, write_table
@@ -24,7 +24,8 @@ def demo(
 
     Parameters
     ----------
-    study : ``pairs``, ``statarb``, ``options`` or ``auction``; all by default.
+    study : ``pairs``, ``statarb``, ``options``, ``auction``, or the options study's ``hedge`` or
+        ``backtest``; all by default.
     out : the folder for the runs.
     seed : of the data and the models.
     jobs : how many cores to use; all by default.
@@ -38,7 +39,7 @@ def demo(
     """
     names = (Path("runs") / ("demo" if n == 1 else f"demo-{n}") for n in itertools.count(1))
     folder = Path(out) if out else next(name for name in names if not name.exists())
-    chosen = [study] if study else list(STUDIES)
+    chosen = [study] if study else [*STUDIES, *OTHER_WALKS]
     shared, workers = (resolved(folder), seed, jobs), WorkerSettings(jobs=jobs)
     results = parallel_map(
         _demo, shared, chosen, workers, description="Studies", backend="processes"
@@ -47,7 +48,7 @@ def demo(
 
 
 def _demo(shared: tuple[Path, int, int | None], name: str) -> Result:
-    study, (folder, seed, jobs) = study_named(name), shared
-    settings = study.settings(seed=seed, jobs=jobs, out=folder / name)
+    study, (folder, seed, jobs) = study_named(OTHER_WALKS.get(name, name), name), shared
+    settings = study.settings(seed=seed, jobs=jobs, out=folder / name, **study.demo_settings)
     write_table(study.simulate(seed, False), folder / f"{name}.parquet")
     return run_study(study, folder / f"{name}.parquet", settings, recorded=False)

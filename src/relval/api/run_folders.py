@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
@@ -44,8 +43,9 @@ def load(
     summary = read_summary(Path(folder))
     if summary["command"] == "combine":  # it belongs to no study, and holds no model
         study: Any = None
-        return SavedRun(Path(folder), summary, study, SimpleNamespace(**summary["settings"]), None)
-    return open_run(study_named(summary["study"]), folder, models, features=features)
+        return SavedRun(Path(folder), summary, study, None, None)
+    study = study_named(summary["study"], summary["command"])
+    return open_run(study, folder, models, features=features)
 
 
 def runs(folder: str | Path = "runs") -> pl.DataFrame:

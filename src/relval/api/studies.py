@@ -12,10 +12,16 @@ STUDIES = {
     "options": "Option pricing: a pricing model fused with a network.",
     "auction": "The closing auction: a stock against the index, in the last ten minutes.",
 }
+OTHER_WALKS = {"hedge": "options", "backtest": "options"}
+"""The commands beside ``run`` that walk forward, and save models; and the study of each."""
 
 
-def study_named(name: str) -> Study[Any, Any]:
-    """Import a study, and with it the classes of its saved models."""
+def study_named(name: str, command: str = "run") -> Study[Any, Any]:
+    """Import a study, and with it the classes of its saved models.
+
+    That of ``run`` also serves each command that doesn't walk forward.
+    """
     if name not in STUDIES:
         raise SettingsError(f"There is no study {name!r}. {suggest(name, STUDIES)}")
-    return importlib.import_module(f"relval.{name}.study").STUDY
+    module = f"commands.{command}" if OTHER_WALKS.get(command) == name else "study"
+    return importlib.import_module(f"relval.{name}.{module}").STUDY

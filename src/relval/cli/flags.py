@@ -30,7 +30,7 @@ _GROUPS = {
     """,
     COSTS: """
         fee_bps spread_bps impact participation borrow_rate financing_rate day_count fill
-        price_limit market lot
+        price_limit market lot spread contract_fee multiplier
     """,
     MACHINE: "jobs cluster resume overwrite",
 }

@@ -10,10 +10,13 @@ from relval.cli.flags import Json, TableOutput, with_flags, with_folder
 from relval.cli.output import show_result, show_table, show_values
 from relval.cli.simulate import Out, Overwrite, write_simulation
 from relval.options.settings import (
+    BacktestSettings,
     CalibrateSettings,
     ChainSimulation,
+    HedgeSettings,
     PriceSettings,
     ReplicateSettings,
+    RiskSettings,
     RunSettings,
     ScreenSettings,
     SurfaceSettings,
@@ -74,6 +77,43 @@ def screen(
     Example: `relval options screen chain.csv --out screen.csv`
     """
     show_table(lambda: options.screen(quotes, settings), output)
+
+
+@app.command
+@with_flags
+def hedge(quotes: Quotes, /, *, settings: HedgeSettings, json: Json = False) -> None:
+    """Find which delta leaves the least risk, walking forward, beside Black's.
+
+    Example: `relval options hedge quotes.csv --out runs/hedge`
+    """
+    show_result(lambda: options.hedge(quotes, with_folder(settings, "hedge")), json=json)
+
+
+@app.command
+@with_flags
+def backtest(quotes: Quotes, /, *, settings: BacktestSettings, json: Json = False) -> None:
+    """Trade rich and cheap contracts, delta-hedged, across the spread and after fees.
+
+    Example: `relval options backtest quotes.csv --contract-fee 0.5 --out runs/trades`
+    """
+    show_result(lambda: options.backtest(quotes, with_folder(settings, "backtest")), json=json)
+
+
+@app.command
+@with_flags
+def risk(
+    positions: Annotated[Path, Parameter(help="The book, as your broker exports it.")],
+    quotes: Quotes,
+    /,
+    *,
+    settings: RiskSettings,
+    json: Json = False,
+) -> None:
+    """Show a book's value, Greeks, scenarios, hedge, and value at risk.
+
+    Example: `relval options risk positions.csv quotes.csv --out runs/risk`
+    """
+    show_result(lambda: options.risk(positions, quotes, settings), json=json)
 
 
 @app.command

@@ -22,7 +22,8 @@ Features = Annotated[Path | None, Parameter(help="Your own --features again.", g
 
 def demo(
     study: Annotated[
-        str | None, Parameter(help="pairs, statarb, options or auction; all by default.")
+        str | None,
+        Parameter(help="pairs, statarb, options, auction, hedge or backtest; all by default."),
     ] = None,
     /,
     *,

@@ -22,6 +22,7 @@ from relval.data.quotes.reader import read_quotes
 from relval.data.side_files.asset_rates import read_asset_rates
 from relval.data.side_files.holdings import read_holdings
 from relval.data.side_files.lookups import read_lookup
+from relval.data.side_files.option_positions import read_option_positions
 from relval.data.side_files.reader import as_table, first_reading, matched_names, read_side_file
 from relval.data.side_files.universe import read_universe
 from relval.data.tables import read_table
@@ -49,6 +50,7 @@ __all__ = [
     "read_holdings",
     "read_lookup",
     "read_only_copy",
+    "read_option_positions",
     "read_prices",
     "read_quotes",
     "read_revealed",

@@ -31,7 +31,7 @@ def audit_run(run: SavedRun, data: Source = None, *, cuts: int = 3) -> LeakRepor
         raise SettingsError(f"--cuts must be at least 1, not {cuts}.")
     if run.saved is None:
         run.model_state()  # which says that there is no run to audit
-    if run.command != "run":
+    if run.command != run.definition.command:
         raise SettingsError(f"{run.folder} is a {run.command}. Use a folder from {run.study} run.")
     audit = _Audit.of(run, data)
     history = audit.history

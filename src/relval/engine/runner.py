@@ -95,7 +95,13 @@ def run_history(
             start=first if _starts_late(study, history, settings, done.folds[0].first) else None,
             end=None if history is whole else last,
         )
-        own = Trials(f"{study.name} run", first, last, dict.fromkeys(keys, 1), settings.trials or 0)
+        own = Trials(
+            f"{study.name} {study.command}",
+            first,
+            last,
+            dict.fromkeys(keys, 1),
+            settings.trials or 0,
+        )
         details["trials"], counted = max(len(keys), settings.trials or 1), list[str]()
         if recorded:
             folder = work.target.parent if work else None
@@ -104,6 +110,7 @@ def run_history(
         result = study.assess(
             WalkForwardOutput(
                 study=study.name,
+                command=study.command,
                 history=history,
                 provenance=provenance,
                 settings=settings,

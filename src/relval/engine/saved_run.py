@@ -60,7 +60,8 @@ class SavedRun(LoadedResult):
         settings: Any,
         saved: SavedModels | None,
     ) -> None:
-        own = settings if summary["command"] == "run" else SimpleNamespace(**summary["settings"])
+        is_own = settings is not None and summary["command"] == definition.command
+        own = settings if is_own else SimpleNamespace(**summary["settings"])
         super().__init__(folder, summary, own)
         vars(self).update(definition=definition, saved=saved, _settings=settings)
 
@@ -247,7 +248,7 @@ def open_run(
         raise StoreError(
             f"{folder} is a {summary['study']} run. Use a folder from {study.name} run."
         )
-    if summary["command"] != "run" and "code" not in summary:  # it saved no model
+    if summary["command"] != study.command and "code" not in summary:  # it saved no model
         return SavedRun(folder, summary, study, None, None)
     hashes = summary["code"]
     passed = {name: each for name, each in resolve_models(models) if isinstance(each, UserModel)}
@@ -263,7 +264,7 @@ def open_run(
         )
     recorded = {**study.settings.earlier_values, **summary["settings"]}
     recorded = {name: value for name, value in recorded.items() if name not in files}
-    if summary["command"] != "run":
+    if summary["command"] != study.command:
         recorded = {name: recorded[name] for name in recorded.keys() & study.settings.names()}
     for name, file in summary["data"].get("side_files", {}).items():
         if not file["path"]:

@@ -30,6 +30,7 @@ class WalkForwardOutput[H: History, S: WalkForwardSettings]:
     tracks: Mapping[str, ModelOutputs]
     headline: str
     trials: int
+    command: str = "run"
 
     def fold_table(self, **columns: Any) -> pl.DataFrame:
         """Each fold's ``cutoff`` and the ``start`` and ``end`` that it served, with `columns`."""
@@ -43,7 +44,7 @@ class WalkForwardOutput[H: History, S: WalkForwardSettings]:
         first, last = self.history.times[[self.folds[0].first, -1]]
         known: dict[str, Any] = {
             "study": self.study,
-            "command": "run",
+            "command": self.command,
             "settings": self.settings,
             "provenance": self.provenance,
             "scored": (plain_time(first), plain_time(last)),
@@ -118,6 +119,7 @@ class Study[H: History, S: WalkForwardSettings]:
 
     Attributes
     ----------
+    command : which of the study's commands this is, where it has several that walk forward.
     models : every built-in model's name, in the order of ``--models all``.
     baselines : the models that always run.
     read : the user's data, as a history.
@@ -129,6 +131,7 @@ class Study[H: History, S: WalkForwardSettings]:
     predict_output : tomorrow's output.
     simulate : a table of data of this study's kind, from a seed and ``no_edge``. It is small enough
         for the default run to take seconds.
+    demo_settings : those in which the demo departs from the defaults, to stay quick.
     decisions : the tables that an audit compares.
     market_series : the series by which the record of trials knows a market.
     unused : the settings that can't change the result of a model, which is given by its name, or
@@ -167,4 +170,6 @@ class Study[H: History, S: WalkForwardSettings]:
     anomalies: Callable[[SavedModels, H], list[Anomaly]] = lambda saved, history: []
     forecasts: ForecastLayout | None = None
     live: Callable[[Any], Any] | None = None
+    command: str = "run"
+    demo_settings: Mapping[str, Any] = frozendict()
     backend: Backend = "threads"

@@ -97,7 +97,7 @@ def _unused(study: Study[Any, Any], model: str, settings: WalkForwardSettings) -
 
 
 def _earlier_runs(study: Study[Any, Any], provenance: Provenance, folder: Path) -> Iterator[Trials]:
-    command = f"{study.name} run"
+    command = f"{study.name} {study.command}"
     summaries = [
         summary
         for summary in finished_runs(folder).values()

@@ -26,6 +26,7 @@ class Scoring:
     horizon : the days that each label spans.
     average : whether a measure is taken over all ``"rows"``, or on each of the ``"days"`` and
         then averaged.
+    verb : what the verdict says that a model does better.
     """
 
     time: str
@@ -33,6 +34,7 @@ class Scoring:
     loss: Literal["mse", "mae"] = "mse"
     horizon: int = 1
     average: Literal["rows", "days"] = "rows"
+    verb: str = "forecasts"
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ def score_forecasts(
         p_value=p_value,
         days=days,
         chance=chance,
+        verb=scoring.verb,
     )
     return Scores(models, comparisons, verdict, daily)
 

@@ -74,12 +74,13 @@ def on_forecast(
     p_value: float,
     days: int,
     chance: str = "",
+    verb: str = "forecasts",
 ) -> Verdict:
     """Judge a forecast by its loss over the baseline's, and Diebold and Mariano's p by day.
 
     `chance`, if given, says why a significant lead still can't be trusted.
     """
-    nothing = f"There is no evidence that {name} forecasts better than {baseline}"
+    nothing = f"There is no evidence that {name} {verb} better than {baseline}"
     if name == baseline:
         return Verdict(f"Only the baseline, {baseline}, was run, so there is nothing to compare.")
     if ratio == 1 or math.isnan(ratio):
@@ -98,4 +99,4 @@ def on_forecast(
         return Verdict(f"{nothing}; it does worse {figures}.", "worse")
     if chance:
         return Verdict(f"{nothing} {figures}: {chance}.")
-    return Verdict(f"{name} forecasts better than {baseline} {figures}.", "edge")
+    return Verdict(f"{name} {verb} better than {baseline} {figures}.", "edge")

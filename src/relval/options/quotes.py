@@ -58,10 +58,18 @@ def read_history(source: Source, settings: QuoteSettings) -> tuple[Quotes, Prove
 
 
 def read_days(
-    source: Source, settings: QuoteSettings, end: str | None, count: int | None
+    source: Source,
+    settings: QuoteSettings,
+    end: str | None,
+    count: int | None,
+    *,
+    fewer: bool = False,
 ) -> tuple[Quotes, Provenance]:
-    """As `read_history`, for the last `count` days up to ``--end``; with no count, all of them."""
-    rows, provenance, paid = read_rows(source, settings, end, count)
+    """As `read_history`, for the last `count` days up to ``--end``; with no count, all of them.
+
+    With `fewer`, a file that has fewer days will do.
+    """
+    rows, provenance, paid = read_rows(source, settings, end, count, fewer=fewer)
     days = range(len(rows.times))
     if len(days) > 1 and len(rows) > _SLOW_DAY * len(days):
         days = progress.track(days, "Reading forwards", len(days))  # type: ignore[assignment]
@@ -84,14 +92,19 @@ def read_days(
 
 
 def read_rows(
-    source: Source, settings: QuoteSettings, end: str | None, count: int | None
+    source: Source,
+    settings: QuoteSettings,
+    end: str | None,
+    count: int | None,
+    *,
+    fewer: bool = False,
 ) -> tuple[Rows, Provenance, pl.DataFrame | None]:
     """Read the quotes of those days, and the dividends if any are given, and imply nothing yet."""
     frame, provenance = read_quotes(source, settings)
     days = (pl.col("expiry") - pl.col("date")).dt.total_days()
     hours = pl.col("hours_left") if "hours_left" in frame.columns else pl.lit(0.0)
     hours -= SESSION_HOURS * pl.col("morning") if "morning" in frame.columns else 0
-    frame = _last_days(frame.with_columns(maturity=(days + hours / 24) / YEAR), end, count)
+    frame = _last_days(frame.with_columns(maturity=(days + hours / 24) / YEAR), end, count, fewer)
     short = f"quotes with {settings.min_days - 1} days or fewer left"
     frame, provenance = _keeping(
         frame, provenance, days >= settings.min_days, short, "Lower --min-days."
@@ -124,16 +137,18 @@ def read_day(
         return read_chain(day, settings.exercise, dividends, on_future)
 
 
-def _last_days(frame: pl.DataFrame, end: str | None, count: int | None) -> pl.DataFrame:
+def _last_days(
+    frame: pl.DataFrame, end: str | None, count: int | None, fewer: bool
+) -> pl.DataFrame:
     times = frame["date"].unique(maintain_order=True).to_numpy()
     stop = len(times) if end is None else position(times, end, "--end", after=True)
     if stop == 0:
         raise DataError(f"--end {end} is before the first quote, on {times[0]}.")
-    if count is not None and count > stop:
+    if count is not None and count > stop and not fewer:
         raise DataError(
             f"--window {count} needs that many days up to {times[stop - 1]}, and there are {stop}."
         )
-    first, last = times[stop - (count or stop)], times[stop - 1]
+    first, last = times[max(stop - (count or stop), 0)], times[stop - 1]
     return frame.filter(pl.col("date").is_between(first.item(), last.item()))
 
 

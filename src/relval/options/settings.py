@@ -9,6 +9,7 @@ from relval.settings import (
     Assignments,
     Count,
     Days,
+    FeeBps,
     Names,
     NonNegative,
     OutputSettings,
@@ -116,6 +117,72 @@ class SurfaceSettings(SnapshotSettings, OutputSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class HedgeSettings(NetworkSettings, QuoteSettings, WalkForwardSettings):
+    """A comparison of deltas."""
+
+    models: Names = ("surface_br", "black", "hull_white", "heston", "hs_br")
+    """The deltas, as a,b or all; also surface and bs_br. FILE.py:NAME is your own."""
+    window: Days = 252
+    """The most trading days that a fit sees. A pricing model takes the last 30 of them."""
+    fee_bps: FeeBps = 1.0
+    """What trading the underlying costs, in basis points of the value."""
+
+    tunable = frozenset(NetworkSettings.names())
+
+
+@dataclass(frozen=True, kw_only=True)
+class BacktestSettings(NetworkSettings, QuoteSettings, WalkForwardSettings):
+    """A backtest of rich and cheap contracts."""
+
+    models: Names = ("screen",)
+    """Whose fair values: screen, or any of the models of run. FILE.py:NAME is your own rule."""
+    window: Days = 31
+    """The most trading days that a fit sees."""
+    min_days: Whole = 8
+    """Open no contract with fewer calendar days left than this."""
+    capital: Positive = 1e6
+    """The account's starting value."""
+    positions: Count = 20
+    """The most contracts that are held at a time."""
+    contracts: Count | None = None
+    """The size of each position. By default, all of them are on the capital's worth of the spot."""
+    max_days: Count = 10
+    """Close a position after so many trading days."""
+    multiplier: Positive = 100.0
+    """The units of the underlying in one contract."""
+    contract_fee: NonNegative = 0.65
+    """The fee for each contract that is traded."""
+    fee_bps: FeeBps = 1.0
+    """What trading the underlying costs, in basis points of the value."""
+    spread: NonNegative | None = None
+    """The ask less the bid, in the units of the price, for quotes that have only a close."""
+
+    tunable = frozenset({*NetworkSettings.names(), "max_days", "positions"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskSettings(SnapshotSettings, OutputSettings):
+    """A report on a book's risk."""
+
+    account: str | None = None
+    """Which account of the positions to use. By default they all add up."""
+    multiplier: Positive = 100.0
+    """The units of the underlying in one contract, where the positions don't say."""
+    window: Annotated[int, Range(0, 10_000)] = 500
+    """The most past days' moves that the value at risk uses."""
+    level: Annotated[float, Range(0.5, 0.999), PERCENT] = 0.99
+    """The confidence of the value at risk."""
+    spot_moves: tuple[Annotated[float, Range(-0.9, 9), PERCENT], ...] = (
+        -0.2, -0.1, -0.05, -0.02, 0.0, 0.02, 0.05, 0.1, 0.2,
+    )  # fmt: skip
+    """The scenarios' changes in the spot, as -10%,0,10%."""
+    vol_moves: tuple[Rate, ...] = (-0.1, -0.05, 0.0, 0.05, 0.1, 0.2)
+    """The scenarios' changes in volatility: 5% takes 20% to 25%."""
+
+    other_side_files = frozenset({"positions"})
+
+
+@dataclass(frozen=True, kw_only=True)
 class PriceSettings(Settings):
     """One option, and one of: a volatility, a market price, or Heston's parameters."""
 
@@ -163,3 +230,5 @@ class ChainSimulation(SimulationSettings):
     """How many strikes each expiry lists around the spot. Each has a call and a put."""
     noise: Annotated[float, Range(0, 0.01), PERCENT] = 0.0005
     """The SD of the error in a quote, as a share of the spot."""
+    mispricing: Annotated[float, Range(0, 0.1), PERCENT] = 0.0
+    """Misprice one contract in 20 by this share of the spot, which then fades over some days."""

@@ -71,6 +71,8 @@ class FileOptions(Settings):
 
     dated_files: ClassVar[frozenset[str]] = frozenset()
     """The settings that may name a side file which moves with time, and is read again each day."""
+    other_side_files: ClassVar[frozenset[str]] = frozenset()
+    """The side files that are a command's arguments, and no settings."""
     earlier_values: ClassVar[Mapping[str, Any]] = {}
     """What a saved run had for each setting that it doesn't record, if not today's default."""
 
@@ -86,7 +88,7 @@ class FileOptions(Settings):
             )
         for assignment in self.file_option:
             file, _, option = assignment.partition("=")[0].partition(".")
-            if file not in self.names() - FileOptions.names() or not option:
+            if file not in self.names() - FileOptions.names() | self.other_side_files or not option:
                 raise SettingsError(
                     "--file-option takes the side file's flag, a dot and an option, as in "
                     f"holdings.decimal=comma, not {assignment!r}."

@@ -50,7 +50,8 @@ class Schedule:
     window : the times that each fit sees; with `expanding`, the fewest.
     refit : a calendar period, a duration, or a number of weekdays. Where times are numbers, folds
         start on its multiples, and a week is 5, a month 21 and a year 252.
-    gap : times left out between a fit's past and the first one that it serves.
+    gap : times left out between a fit's past and the first one that it serves. With -1 and a
+        daily refit, a fit also sees the day that it serves, for a decision at that day's close.
     longest : with `expanding`, the most times that a fit sees.
     """
 
@@ -115,7 +116,7 @@ class Schedule:
         reach: Any = 1
         if times.dtype.kind == "M":
             reach = max([np.timedelta64(_LONGEST_HOLIDAY + 1, "D"), *np.diff(times[-2:]) * 2])
-        if not self.opens_period(times[-1], times[-1] + reach):
+        if self.gap < 0 or not self.opens_period(times[-1], times[-1] + reach):
             return []
         return [replace(self.fold(times, len(times), len(times)), follows=True)]
 

@@ -151,7 +151,8 @@ NAMES = {
     """,
     "shares": """
         shares net(?:shares|quantity|qty|position) quantity qty (?:number|no)ofshares sharesheld
-        units position pos holdings? target 股[票份]余额 [证證]券[数數]量 当前持仓 [库庫]存股[数數]
+        units position pos holdings? target
+        contracts 股[票份]余额 [证證]券[数數]量 当前持仓 [库庫]存股[数數]
         持[仓倉股](?:量|[数數]量?)? 股[数數] [数數]量
         จำนวน(?:หุ้น)?
     """,
@@ -161,6 +162,7 @@ NAMES = {
         (?:position|pos)?(?:side|direction) long(?:or)?short ls buysell bs
         (?:持[仓倉]|[买買][卖賣])?方向 多空 [买買][卖賣]
     """,
+    "multiplier": "mult(?:iplier)? contract(?:size|multiplier) 合[约約](?:[单單]位|乘[数數])",
     "lot_type": "(?:position|account|lot)?type",
     "term": "term holding(?:period|term) (?:gain|tax)term",
     "account": "account(?:number|no|id)? accountname clientaccountid portfolio [账帳][户戶号號]",

@@ -57,9 +57,9 @@ def types(sheet: Sheet, quotes: pl.DataFrame, in_symbols: pl.Series) -> pl.Serie
     `quotes` has the ``date``, ``expiry``, ``strike`` and ``price`` of each row.
     """
     codes = text(sheet, "type")
-    found = _spelled(codes).fill_null(_spelled(in_symbols))
+    found = spelled_types(codes).fill_null(spelled_types(in_symbols))
     for role in ("name", "contract"):
-        found = found.fill_null(_spelled(text(sheet, role))) if found.has_nulls() else found
+        found = found.fill_null(spelled_types(text(sheet, role))) if found.has_nulls() else found
     if not found.has_nulls():
         return found
     place, unknown = sheet.place("type"), quotes.with_columns(code=codes.fill_null(""))
@@ -85,7 +85,8 @@ def types(sheet: Sheet, quotes: pl.DataFrame, in_symbols: pl.Series) -> pl.Serie
     return guessed
 
 
-def _spelled(cells: pl.Series) -> pl.Series:
+def spelled_types(cells: pl.Series) -> pl.Series:
+    """Return ``call`` or ``put`` for each cell that says which, and null for any other."""
     distinct = cells.drop_nulls().unique()
     word = pl.lit(as_text(distinct).str.to_lowercase())
     call, put = word.str.contains(_CALL), word.str.contains(_PUT)

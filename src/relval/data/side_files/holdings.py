@@ -16,7 +16,7 @@ from relval.data.side_files.reader import as_table, matched_names
 from relval.errors import DataError, join_names, suggest
 from relval.settings import FileOptions
 
-_WORDS = Vocabulary(
+WORDS = Vocabulary(
     (
         "asset", "shares", "long_shares", "short_shares", "side", "account", "as_of", "detail",
         "asset_class", "strike", "name", "term", "lot_type",
@@ -49,7 +49,7 @@ def read_holdings(
     >>> read_holdings(pl.DataFrame(rows), ["A", "B"], FileOptions())[0]
     {'A': 5.0, 'B': -20.0}
     """
-    table, words = as_table(source, "asset", "shares"), _WORDS.with_user_columns(options.column)
+    table, words = as_table(source, "asset", "shares"), WORDS.with_user_columns(options.column)
     loaded = load(table, words, options, lambda sheet: _positions(sheet, assets, account))
     held: dict[str, float] = {}
     rows = Counter[str]()
@@ -63,6 +63,18 @@ def read_holdings(
 
 def _positions(sheet: Sheet, assets: Sequence[str], account: str | None) -> pl.DataFrame:
     key = key_column(sheet, "asset")
+    known = keep_holdings(sheet, key, assets, account)
+    _drop_options(sheet)
+    names = as_text(sheet[key])
+    for row in names.is_null().arg_true():
+        sheet.refuse(row, key, "these shares have no asset. Fill it in, or drop the row")
+    return pl.DataFrame({"asset": names.replace(known), "shares": signed_shares(sheet)})
+
+
+def keep_holdings(
+    sheet: Sheet, key: int, assets: Sequence[str], account: str | None
+) -> dict[str, str]:
+    """Keep the rows that are holdings of one date. Return the asset that each name stands for."""
     amounts = [sheet.place(role) for role in ("shares", "long_shares", "short_shares")]
     if not (places := [place for place in amounts if place is not None]):
         sheet.lacks("the shares", "Name it with --column shares=NAME")
@@ -72,12 +84,8 @@ def _positions(sheet: Sheet, assets: Sequence[str], account: str | None) -> pl.D
     _drop_other_rows(sheet, key, places, list(known))
     if account is not None:
         _keep_account(sheet, account)
-    names = as_text(sheet[key])
-    for row in names.is_null().arg_true():
-        sheet.refuse(row, key, "these shares have no asset. Fill it in, or drop the row")
-    names = names.replace(known)
     _check_one_date(sheet)
-    return pl.DataFrame({"asset": names, "shares": _signed_shares(sheet)})
+    return known
 
 
 def _words(sheet: Sheet, place: int) -> pl.Series:
@@ -111,7 +119,7 @@ def _check_sections(sheet: Sheet, key: int, amount: int) -> None:
 
 
 def _drop_other_rows(sheet: Sheet, key: int, amounts: Sequence[int], known: list[str]) -> None:
-    """Drop totals, cash, headings, and what isn't shares. A known asset is never cash."""
+    """Drop totals, cash and headings. A known asset is never cash."""
     places = sheet.header.places
 
     def is_unknown() -> pl.Series:
@@ -129,12 +137,16 @@ def _drop_other_rows(sheet: Sheet, key: int, amounts: Sequence[int], known: list
     for place in amounts:
         counted |= is_number(sheet[place].cast(pl.String))
     sheet.keep(counted | ~is_unknown(), "rows with no shares")
+    if _matches(sheet, places.get("detail", ()), "^summary$").any():
+        sheet.keep(~_matches(sheet, places["detail"], "^lot$"), "lots that a summary row adds up")
+
+
+def _drop_options(sheet: Sheet) -> None:
+    places = sheet.header.places
     other = _matches(sheet, places.get("asset_class", ()), _NOT_SHARES)
     sheet.keep(
         ~(other | _matches(sheet, places.get("strike", ()), "[1-9]")), "options and currencies"
     )
-    if _matches(sheet, places.get("detail", ()), "^summary$").any():
-        sheet.keep(~_matches(sheet, places["detail"], "^lot$"), "lots that a summary row adds up")
 
 
 def _keep_account(sheet: Sheet, account: str) -> None:
@@ -158,7 +170,8 @@ def _check_one_date(sheet: Sheet) -> None:
     )
 
 
-def _signed_shares(sheet: Sheet) -> pl.Series:
+def signed_shares(sheet: Sheet) -> pl.Series:
+    """Return each row's quantity, negative for a short."""
     long, short = sheet.place("long_shares"), sheet.place("short_shares")
     if (place := sheet.place("shares")) is None:
         sides = [(each, sign) for each, sign in ((long, 1), (short, -1)) if each is not None]

@@ -134,11 +134,16 @@ class UserFit:
             output = [output.get(asset, 0.0) for asset in assets]
         return self.numbers(output, len(assets), "asset")
 
-    def numbers(self, output: Any, count: int, each: str) -> np.ndarray:
-        """Check that an output is `count` finite numbers, one for `each` of something."""
+    def numbers(
+        self, output: Any, count: int, each: str, unused: np.ndarray | bool = False
+    ) -> np.ndarray:
+        """Check that an output is `count` numbers, one for `each` of something.
+
+        All must be finite, but for those that are `unused`.
+        """
         with user_code_errors(f"Reading {self.name}'s output as numbers"):
             values = np.array(output, dtype=float).ravel()
-        if len(values) != count or not np.isfinite(values).all():
+        if len(values) != count or not (np.isfinite(values) | unused).all():
             raise ModelError(
                 f"{self.name} must give {count:,} finite numbers, one for each {each}; it gave "
                 f"{len(values):,} values, {np.isfinite(values).sum():,} of them finite."

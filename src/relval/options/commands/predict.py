@@ -9,7 +9,8 @@ from relval.data import Calendar
 from relval.engine import PredictContext, Prediction, untuned
 from relval.errors import DataError
 from relval.options.chain import YEAR, Chain
-from relval.options.models.fits import LastImpliedVols, PricingOutput
+from relval.options.desk.smile_delta import smile_adjustment
+from relval.options.models.fits import LastImpliedVols, PricingFit, PricingOutput
 from relval.options.pricing.implied import implied
 from relval.options.quotes import KEYS, Quotes
 from relval.options.settings import RunSettings
@@ -37,7 +38,12 @@ def predict_output(latest: PredictContext[Quotes, RunSettings]) -> Prediction:
         notes.append(
             f"The model had no price for {output.replaced:,} options: those are last_iv's."
         )
-    table = _valued(now, output, untuned(latest.fitted).baseline).with_columns(**known)
+    fitted = untuned(latest.fitted)
+    table = _valued(now, output, fitted.baseline).with_columns(**known)
+    if isinstance(fitted, PricingFit):
+        is_listed = np.isin(newest["contract"], now["contract"])
+        adjustment = smile_adjustment(fitted, newest)[is_listed]
+        table = table.with_columns(hedge_delta=pl.col("delta") + adjustment)
     return Prediction(table, notes)
 
 

@@ -1,26 +1,21 @@
 """``options screen``: the richest and cheapest contracts in one snapshot of a chain."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from relval import progress
 from relval.data import Source
-from relval.errors import DataError
-from relval.options.chain import Chain
-from relval.options.pricing.black import black
+from relval.options.desk.history import FEWEST_DAYS, PRICING_WINDOW
+from relval.options.desk.smile_delta import smile_adjustment
+from relval.options.models.model import HEADLINE, PricingModel
 from relval.options.pricing.implied import implied
 from relval.options.quotes import KEYS, read_days
-from relval.options.settings import ScreenSettings
-from relval.options.surfaces.carry import Carry
-from relval.options.surfaces.exercise import read_chain
-from relval.options.surfaces.noise import error_scales
-from relval.options.surfaces.prices import PriceSurface
+from relval.options.settings import NetworkSettings, ScreenSettings
+from relval.options.surfaces.left_out import left_out_values
 from relval.settings import with_settings
 from relval.walkforward import single_threaded_blas
 
-FEWEST_QUOTES = 6
 _ONE_BY_ONE = 200
 _FEWEST_GROUPS = 10
 
@@ -41,7 +36,8 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
     A row for each contract, the flagged first and then by the size of ``z``, which is the price
     less ``fair_value`` in SDs of such a quote's noise. ``flag`` is ``rich`` where the bid is above
     the fair value and ``cheap`` where the ask is below it, and ``edge`` is by how much. ``iv`` is
-    the price's; the Greeks are at ``fair_iv``.
+    the price's; the Greeks are at ``fair_iv``. ``hedge_delta`` also allows for how the smile has
+    moved with the spot, where the file has ten days or more.
 
     Examples
     --------
@@ -53,22 +49,17 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
     ('2015-03-06-call0', 'rich')
     """
     rows, provenance = read_days(quotes, settings, settings.end, 1)
-    day = Chain.of(rows)
-    if (count := int(np.sum(day.iv > 0))) < FEWEST_QUOTES:
-        raise DataError(
-            f"A screen needs at least {FEWEST_QUOTES} quotes within their bounds, and "
-            f"{rows.times[0]} has {count}. Check the spot and the prices' unit."
-        )
-    carry = rows.carries[0]
-    if "rate" in rows.labels:
-        day = replace(day, rate=np.full(len(day), np.nan))
-    with single_threaded_blas():
-        european, vol, forward, discount, noise = _left_out(day, carry)
-    terms = day.terms._replace(forward=forward, discount=discount)
-    premium = carry.premium(terms, vol)
-    fair, price = european + premium, rows["price"]
-    vols = {"iv": pl.Series(implied(terms, price - premium), nan_to_null=True), "fair_iv": vol}
-    greeks = carry.greeks(terms, vol, day.spot)._asdict()
+    groups = max(_ONE_BY_ONE**2 // len(rows), _FEWEST_GROUPS)
+    (fair, premium, vol, terms, noise), price = left_out_values(rows, groups), rows["price"]
+    vols: dict[str, Any] = {
+        "iv": pl.Series(implied(terms, price - premium), nan_to_null=True),
+        "fair_iv": vol,
+    }
+    greeks = rows.carries[0].greeks(terms, vol, rows["spot"])._asdict()
+    has_history = provenance.facts["days"] >= FEWEST_DAYS
+    greeks["hedge_delta"] = greeks["delta"] + (
+        _smile_adjustments(quotes, settings) if has_history else 0
+    )
     rich, cheap = pl.col("bid") - pl.col("fair_value"), pl.col("fair_value") - pl.col("ask")
     flag = pl.when(rich > 0).then(pl.lit("rich")).when(cheap > 0).then(pl.lit("cheap"))
     table = (
@@ -83,30 +74,19 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
             "but never flagged: a close far from its fair value is usually just stale."
         )
         provenance = provenance.adding(notes=[note])
+    if table["flag"].count():
+        note = "A flag is no edge until it has been traded: try options backtest, on a history."
+        provenance = provenance.adding(notes=[note])
     provenance.warn()
     values = ("bid", "ask", "price", "fair_value", "flag", "edge", "z", "iv", "fair_iv")
     return table.select(*KEYS, *values, *greeks)
 
 
-def _left_out(day: Chain, carry: Carry) -> np.ndarray:
-    """(5, quotes): European value, volatility, forward, discount and noise, without each.
-
-    A European chain's forwards and rates, where the fit starts, are also found without it.
-    """
-    groups = min(len(day), max(_ONE_BY_ONE**2 // len(day), _FEWEST_GROUPS))
-    out, dividends = np.empty((5, len(day))), carry.dividends
-    for group in progress.track(range(groups), "Fitting surfaces", groups):
-        held = np.arange(len(day)) % groups == group
-        rest, own, left = day[~held], carry, day[held]
-        if not carry.is_american and (
-            new := read_chain(rest, "european", dividends, own.on_future)
-        ):
-            rest, own = new.day, new.carry
-        surface = PriceSurface.fit(rest, own)
-        terms = surface.carry.terms(left.terms.strike, left.terms.maturity, left.terms.call)
-        vol = surface.vol(terms)
-        delta = np.zeros(len(day))
-        delta[held] = black(terms, vol).by_forward / terms.forward
-        noise = surface.smiles.noise * error_scales(day, delta)[held]
-        out[:, held] = surface.price(terms), vol, terms.forward, terms.discount, noise
-    return out
+def _smile_adjustments(quotes: Source, settings: ScreenSettings) -> np.ndarray:
+    """What the last day's deltas gain from ``surface_br``, fitted to the days up to it."""
+    past, _ = read_days(quotes, settings, settings.end, PRICING_WINDOW, fewer=True)
+    day = past.past(len(past.times) - 1, len(past.times))
+    if len(past.times) < FEWEST_DAYS:
+        return np.zeros(len(day))
+    with single_threaded_blas():
+        return smile_adjustment(PricingModel(HEADLINE, NetworkSettings()).fit(past, 0), day)

@@ -17,6 +17,7 @@ HESTON = {"kappa": 3.0, "theta": 0.05, "sigma": 0.4, "rho": -0.8}
 RATE = 0.03
 _EXPIRIES = 4
 _SUBSTEPS = 8
+_MISPRICED, _FADING_DAYS = 0.05, 10
 
 
 @with_settings(ChainSimulation)
@@ -47,11 +48,25 @@ def simulate(settings: ChainSimulation) -> pl.DataFrame:
     else:
         price = heston_price(*contracts, v0=variance[day], call=call, **HESTON)
         price += noise * rng.standard_normal(len(day))
+        price += settings.mispricing * spot[day] * _mispricings(rng, quotes)
     return (
         quotes.with_columns(price=price, bid=price - 2 * noise, ask=price + 2 * noise)
         .with_columns(spot=spot[day], rate=RATE)
         .filter(pl.col("bid") > 1e-6 * pl.col("spot"))
         .drop("day", "call")
+    )
+
+
+def _mispricings(rng: np.random.Generator, quotes: pl.DataFrame) -> np.ndarray:
+    """Each quote's lasting error: it starts at 1 or -1, and fades until another starts."""
+    starts = rng.random(quotes.height) < _MISPRICED / _FADING_DAYS
+    sign = pl.Series(np.where(starts, rng.choice([-1.0, 1.0], quotes.height), np.nan)).fill_nan(
+        None
+    )
+    since = pl.when(pl.col("sign").is_not_null()).then("day").forward_fill()
+    fading = (1 - (pl.col("day") - since) / _FADING_DAYS).clip(0) * pl.col("sign").forward_fill()
+    return (
+        quotes.with_columns(sign=sign).select(fading.over("contract").fill_null(0))[:, 0].to_numpy()
     )
 
 

@@ -257,7 +257,8 @@ def _fill(market: Market, row: int, positions: Positions, count: int) -> None:
             units = abs(net) * (abs(change) / sums[asset, _TURNED])
             traded = units * price
             fees = traded * (market.buy_fee[row] if net > 0 else market.sell_fee[row])
-            fees += units * market.unit_fee
+            if not np.isnan(market.unit_fee[asset]):
+                fees = units * market.unit_fee[asset]
             spread = traded * at(market.half_spread, row, asset)
             impact = traded * at(market.impact, row - 1, asset) * np.sqrt(abs(net) * price)
             whole = change == positions.wanted[leg] - shares[leg]

@@ -38,7 +38,7 @@ class Market(NamedTuple):
     half_spread, borrow : as a share of the value traded, and by the year.
     lot : a lot, in the units of the adjusted price; 0 for fractions.
     multiplier : (assets,) the money that one unit gains when its price rises by 1.
-    unit_fee : the fee for each unit traded, as for a contract.
+    unit_fee : (assets,) the fee for each unit, such as a contract; NaN where it is on the value.
     buy_fee, sell_fee : (rows,) fees with taxes.
     elapsed, financing : (rows,) the years since the bar before, and the annual rate on debt.
     """
@@ -56,7 +56,7 @@ class Market(NamedTuple):
     sell_fee: np.ndarray
     elapsed: np.ndarray
     financing: np.ndarray
-    unit_fee: float = 0.0
+    unit_fee: np.ndarray
 
     def by_bar(self, table: np.ndarray, assets: Any = slice(None)) -> np.ndarray:
         """Return one of the tables with a row for each bar, for some of the assets."""
@@ -144,6 +144,7 @@ def market_of(
         sell_fee=sell,
         elapsed=elapsed,
         financing=np.full(len(elapsed), float(terms.financing_rate)),
+        unit_fee=np.full(assets, np.nan),
     )
 
 

@@ -1,0 +1,1 @@
+"""What a desk does with the models: hedging, trading, and the risk of a book."""
