@@ -1,8 +1,7 @@
 """The figures in docs/statarb-results.md that no one command prints.
 
 python benchmarks/statarb_figures.py speed PRICES
-python benchmarks/statarb_figures.py periods PRICES DATE...
-python benchmarks/statarb_figures.py doubts PRICES
+python benchmarks/statarb_figures.py capitals FOLDER design|test
 python benchmarks/statarb_figures.py random-buys PRICES
 python benchmarks/statarb_figures.py random-signs PRICES
 python benchmarks/statarb_figures.py no-edge
@@ -13,20 +12,20 @@ import itertools
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from relval import statarb
 from relval.data import Prices, forward_filled, read_prices
-from relval.evaluation import sharpe
 from relval.simulation import stocks
 from relval.statarb.commands.paper_protocol import PaperMarket, block_scale
 from relval.statarb.settings import BASELINE, HEADLINE
 from relval.statarb.twins.autoencoder import fit_autoencoder
 from relval.statarb.twins.stacked import fit_network
-from relval.trading import AccountTerms, Orders, settle, sharpe_statistics, tradability
 from relval.walkforward import position, single_threaded_blas
+
+TRIALS = 110  # the variants tried on the design years
 
 
 def speed(path: str) -> None:
@@ -45,45 +44,24 @@ def speed(path: str) -> None:
     print(f"autoencoder: {ours:.1f} s for all, {each * assets / ours:,.0f} times as fast")
 
 
-def periods(path: str, *dates: str) -> None:
-    """One run's Sharpe ratios between the given dates."""
-    result = statarb.run(path, models=HEADLINE, borrow_rate=0.01, jobs=1)
-    for name, (start, stop) in itertools.product(result.models, itertools.pairwise(dates)):
-        net = pl.col("gross") - pl.col("costs")
-        within = pl.col("date").cast(str).is_between(pl.lit(start), pl.lit(stop), closed="left")
-        returns = result.returns.filter(within, model=name).select(net / (pl.col("equity") - net))
-        ratio, low, high, _ = sharpe_statistics(returns.to_series().to_numpy()).values()
-        print(f"{name}, {start} up to {stop}: {ratio:.2f} ({low:.2f} to {high:.2f})")
-
-
-def anomalies(path: str) -> None:
-    """The headline's holdings to 2011, settled again under harsher rules, for a 10% limit."""
-    prices, _ = read_prices(path)
-    result = statarb.run(path, models=HEADLINE, borrow_rate=0.01, end="2011", jobs=1)
-    days = result.returns.filter(model=HEADLINE)["date"].to_numpy()
-    closes, rows = (
-        prices.closes[np.isin(prices.times, days)],
-        result.positions.filter(model=HEADLINE),
-    )
-    held, columns = np.zeros(closes.shape), np.searchsorted(prices.assets, rows["asset"].to_list())
-    held[np.searchsorted(days, rows["date"].to_numpy()), columns] = rows["shares"].to_numpy()
-    wanted, usual = np.roll(held, -1, axis=0), tradability(closes, 0.1)
-    narrow = usual._replace(access=usual.access & tradability(closes, 0.05).access)
-    cases = {
-        "as run": (usual, wanted, 5),
-        "no fills against a move of about 5% either": (narrow, wanted, 5),
-        "no holdings under 2 a share": (usual, wanted * (usual.marks >= 2), 5),
-        "every fill a day later": (usual, held, 5),
-        "a fee of 30 bp": (usual, wanted, 30),
-    }
-    for name, (access, targets, fee) in cases.items():
-        terms = AccountTerms(capital=result.settings.capital, fee=fee / 1e4, borrow_rate=0.01)
-        ledger = settle(access, Orders.from_targets(targets), terms)
-        gains = ledger.gains
-        under = ", ".join(
-            f"{gains[1:][usual.marks[:-1] < x].sum() / gains.sum():.1%}" for x in (1, 2)
+def capitals(folder: str, period: str) -> None:
+    """The headline at three capitals, in the ``design`` years or the ``test`` years."""
+    dates = {"design": {"end": "2011"}, "test": {"start": "2012"}}[period]
+    universes = {"us_bars": Path(folder, "us_members.csv"), "cn_bars": None}
+    for (name, universe), capital in itertools.product(universes.items(), (1e6, 1e7, 1e8)):
+        terms = {"capital": capital, "borrow_rate": 0.01, "trials": TRIALS, "jobs": 1} | dates
+        result = statarb.run(
+            Path(folder, f"{name}.parquet"), universe=universe, models=HEADLINE, **terms
         )
-        print(f"{name}: Sharpe {sharpe(ledger.returns):.2f}; gains under 1 and 2 a share: {under}")
+        cells = (
+            "{sharpe:.2f} ({sharpe_low:.2f} to {sharpe_high:.2f}) | {gross_sharpe:.2f} | "
+            "{annual_volatility:.1%} | {turnover:.0f}"
+        ).format(**result.models[HEADLINE])
+        baseline, finding = result.models[BASELINE]["sharpe"], result.verdict.finding
+        print(
+            f"| {name}, {period} | {capital / 1e6:g} | {cells} | {baseline:.2f} | {finding} |",
+            flush=True,
+        )
 
 
 class RandomBuys:
@@ -143,6 +121,6 @@ def nonlinear() -> None:
 
 
 if __name__ == "__main__":
-    commands = (speed, periods, anomalies, random_buys, random_signs, no_edge, nonlinear)
+    commands = (speed, capitals, random_buys, random_signs, no_edge, nonlinear)
     with single_threaded_blas():
         {each.__name__.replace("_", "-"): each for each in commands}[sys.argv[1]](*sys.argv[2:])

@@ -160,7 +160,7 @@ def moments(days, stocks, truth, wobble=0.0, names=("residual_2", "mine"), copy=
 
 def test_least_squares_is_scikit_learns_with_old_days_fading():
     found, x, y = moments(50, 8, [0.1, -0.2])
-    weights = np.repeat(0.5 ** (np.arange(50, 0, -1) / 1000), 8)
+    weights = np.repeat(0.5 ** (np.arange(50, 0, -1) / 500), 8)
     theirs = Ridge(1e-3 * weights.sum(), fit_intercept=False)
     theirs.fit(x.mT.reshape(-1, 2), y.ravel(), weights)
     assert_allclose(forecaster.least_squares(found).coefficients[:, 0], theirs.coef_)

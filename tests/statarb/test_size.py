@@ -32,7 +32,7 @@ def run(tmp_path_factory):
 
 
 def test_the_rate_of_trading_solves_the_riccati_equation_of_its_quadratic_cost():
-    one, horizons = np.ones(1), np.array([1.0, 4, 16])
+    one, horizons = np.ones(1), np.array([0.5, 4, 16])
     [rate], mix = trading_rates(0.3 * one, 0.5 * one, 2 * one, 0.05 * one, horizons)
     trade = 0.05 * rate**0.5
     quadratic = (0.3 + 1.5 * 0.5 * trade**0.5) / trade

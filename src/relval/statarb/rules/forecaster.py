@@ -19,7 +19,7 @@ from relval.statarb.user_signals.panel import signal_names
 from relval.walkforward import once_per_fold
 
 # These were tuned on US and Chinese stocks before 2012.
-_HALF_LIFE = 1000.0  # of the weight on old days
+_HALF_LIFE = 500.0  # of the weight on old days
 _PRIOR_SDS = 0.00125 * 2 ** np.arange(0, 5.5, 0.5)  # that a coefficient may have, in daily SDs
 _LENIENCE = 2.0  # widens the prior that the evidence gives, as costs shrink a forecast again
 _LEAST_T = 2.0  # for a user's signal to count at all

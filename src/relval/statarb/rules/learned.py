@@ -23,7 +23,7 @@ from relval.statarb.twins.twin import Twin
 from relval.statarb.user_signals.panel import signal_names
 from relval.store import storable
 
-HORIZONS = (1.0, 2.0, 5.0, 12.0, 30.0, 80.0)
+HORIZONS = (2.0, 5.0, 12.0, 30.0, 80.0)
 """The half-lives, in bars from the fill, of the returns that are forecast."""
 SHOWN_HORIZON = 2.0
 """That of the forecasts that a run keeps, and of a user's regressor."""
@@ -31,7 +31,7 @@ SHOWN_HORIZON = 2.0
 _FACTORS = 20
 _NET_RISK = 0.03  # the daily SD charged on net exposure, for betas that are wrong
 _BUDGET_RISK = 1.0  # the same where an exposure is to be met, so large that it is
-_KEPT_SHARPE = 0.4  # about the share of the first day's Sharpe ratio that outlasts the costs
+_KEPT_SHARPE = 0.6  # about the share of the first day's Sharpe ratio that outlasts the costs
 _TOLERANCE = 0.04  # it cost 0.02 of Sharpe ratio on US and Chinese stocks before 2012
 _MOST_EXAMPLES = 200_000
 

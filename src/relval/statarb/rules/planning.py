@@ -45,13 +45,13 @@ class Plan(NamedTuple):
     Attributes
     ----------
     mix : (horizons, stocks) the weight that each stock gave to each forecast.
-    active : the weights less those from which risk is measured.
+    neutral : the weights from which risk is measured.
     """
 
     weights: np.ndarray
     problem: PortfolioProblem
     mix: np.ndarray
-    active: np.ndarray
+    neutral: np.ndarray
 
 
 @storable("statarb.outlook")
@@ -101,7 +101,7 @@ class DailyForecast:
         weights = np.where(is_small & (low <= held) & (held <= high), held, best)
         if np.abs(weights).sum() > today.room:
             weights = _within_room(weights, best, today.room)
-        return Plan(weights, problem, mix, weights - neutral)
+        return Plan(weights, problem, mix, neutral)
 
     def variance(self, weights: np.ndarray) -> float:
         """Return the variance of a bar's return on (stocks,) weights."""
@@ -129,20 +129,21 @@ def trading_rates(
 
     A cost ``q u^2 / 2`` of a trade ``u`` gives ``a^2 / (1 - a) = specific / q``. The real costs are
     matched to it at the margin of a typical trade, which is ``sqrt(a)`` times the `usual` position.
-    With one horizon, the rate is that horizon's.
+    No rate is faster than the first horizon's. With one horizon, the rate is that horizon's.
     """
     rates, mix = np.empty(len(cost)), np.zeros((len(horizons), len(cost)))
-    logs = np.log(horizons)
+    logs, fastest = np.log(horizons), 1 - 0.5 ** (1 / horizons[0])
     for i in range(len(cost)):
         if len(horizons) == 1:
-            rates[i], mix[0, i] = 1 - 0.5 ** (1 / horizons[0]), 1.0
+            rates[i], mix[0, i] = fastest, 1.0
             continue
         rate = 0.1
         for _ in range(4):
             trade = usual[i] * np.sqrt(rate)
             quadratic = (cost[i] + 1.5 * impact[i] * np.sqrt(trade)) / trade
             rate = 2 / (1 + np.sqrt(1 + 4 * quadratic / specific[i]))
-        log = np.log(min(max(np.log(0.5) / np.log1p(-rate), horizons[0]), horizons[-1]))
+        rate = min(rate, fastest)
+        log = min(max(np.log(np.log(0.5) / np.log1p(-rate)), logs[0]), logs[-1])
         below = min(np.searchsorted(logs, log, side="right"), len(logs) - 1) - 1
         share = (log - logs[below]) / (logs[below + 1] - logs[below])
         rates[i], mix[below, i], mix[below + 1, i] = rate, 1 - share, share

@@ -22,7 +22,7 @@ class LearnedState:
 
     Attributes
     ----------
-    active : (assets,) the latest weights, less those from which risk is measured.
+    active : (assets,) the weights held at the last close, less those from which risk is measured.
     latest : the last day's forecast and account, so that ``predict`` can plan from another book.
     """
 
@@ -128,10 +128,11 @@ class Trader:
             gains[self.places] = np.einsum("hs,hgs->gs", plan.mix, parts)
             self.sources = self.sources.after_plan(plan, stocks, gains, today.equity)
             state.active, state.latest = wanted.copy(), (forecast, today)
-            wanted[stocks], state.active[stocks] = plan.weights, plan.active
+            wanted[stocks], state.active[stocks] = plan.weights, plan.problem.held - plan.neutral
             if self.least_aversion:
                 control, self.record["risk_limits"][day] = control.after_plan(
-                    forecast.variance(plan.active) / self.policy.risk**2,
+                    forecast.variance(plan.weights - plan.neutral) / self.policy.risk**2,
+                    forecast.variance(state.active[stocks]) / self.policy.risk**2,
                     self.least_aversion / self.aversion,
                     capped=not today.long_only and np.abs(wanted).sum() > _FULL * today.room,
                 )
