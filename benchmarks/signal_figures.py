@@ -89,9 +89,7 @@ def noise() -> None:
         )
         (without, _), (noisy, _) = _run(prices, {}), _run(prices, signals)
         ratio, finding = _run(walks, signals)
-        print(
-            f"Seed {seed}: {without:.2f}, and {noisy:.2f} with noise. No edge: {ratio:.2f}, {finding}"
-        )
+        print(f"{without:.2f}, and {noisy:.2f} with noise. With no edge: {ratio:.2f}, {finding}")
 
 
 def large(folder: str, assets: str = "3000", days: str = "5040") -> None:

@@ -79,7 +79,7 @@ def test_sector_neutral_leaves_no_net_exposure_to_any(run):
         statarb.run(BARS, sectors=SECTORS, sector_neutral=flag, capital=2e6, **SMALL)
         for flag in (False, True)
     )
-    assert largest(neutral) < min(0.01, largest(loose) / 2)
+    assert largest(neutral) < min(0.003, 0.7 * largest(loose))
     with pytest.raises(SettingsError, match="Add --sectors"):
         statarb.run(BARS, sector_neutral=True, **SMALL)
 

@@ -164,7 +164,8 @@ def run(
     ----------
     prices : a file, a folder, or a pandas or polars frame of closes or whole bars.
     settings : a `RunSettings` to start from. The keywords below change it.
-    models : As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own.
+    models : As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own. With signals, which
+        the paper's rules can't use, the default is the first two.
     window : The bars that each twin is fitted on, and so those needed before scoring; or a
         duration. auto is two years, or 2,000 intraday bars.
     expanding : Fit twins on all earlier bars, and not only on the window.

@@ -67,7 +67,8 @@ class RunSettings(TwinSettings, ExecutionSettings, WalkForwardSettings):
     """A walk-forward run."""
 
     models: Names = (HEADLINE, BASELINE, *(f"autoencoder/{rule}" for rule in PAPER_RULES))
-    """As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own."""
+    """As TWIN/RULE,TWIN/RULE or all. FILE.py:NAME is one of your own. With signals, which the
+    paper's rules can't use, the default is the first two."""
     window: Annotated[int, Range(160), BARS, AUTO] = AUTO
     """The bars that each twin is fitted on, and so those needed before scoring; or a duration. auto
     is two years, or 2,000 intraday bars."""
@@ -132,6 +133,9 @@ class RunSettings(TwinSettings, ExecutionSettings, WalkForwardSettings):
             for name, value in {"price_limit": 0.1, "lot": 100}.items():
                 if getattr(self, name) is None:
                     object.__setattr__(self, name, value)
+        has_signals = self.signals is not None or self.features is not None
+        if has_signals and self.models == RunSettings.models:
+            object.__setattr__(self, "models", (HEADLINE, BASELINE))
         if self.features is not None and ".py:" not in self.features.name:
             raise SettingsError(f"--features takes FILE.py:NAME, not {str(self.features)!r}.")
         if self.entry <= max(self.exit_long, self.exit_short):

@@ -1,6 +1,7 @@
 """``statarb run``: the whole study, on the core."""
 
 import functools
+import os
 from dataclasses import replace
 
 from relval import trading
@@ -28,6 +29,7 @@ from relval.trading.execution.terms import stamp_duty
 from relval.walkforward import Model, Schedule
 
 _SIGNAL_SETTINGS = {"signals", "features", "signal_life"}
+_BYTES_OF_COPIES = 2 * 2**30
 _WARM_UP = 1000  # bars, after which a volatility has forgotten where it began
 
 
@@ -83,6 +85,15 @@ def read_inputs(
     return prices, provenance, tables
 
 
+def _resolve(settings: RunSettings, prices: Prices) -> RunSettings:
+    """Each job holds a copy of the past, so a large panel gets fewer, unless ``--jobs`` says."""
+    settings = trading.on_calendar(settings, prices)
+    most = max(_BYTES_OF_COPIES // sum(each.nbytes for each in prices.arrays().values()), 1)
+    if settings.jobs is None and settings.cluster is None and most < (os.process_cpu_count() or 1):
+        return replace(settings, jobs=most)
+    return settings
+
+
 def _unused(model: str, settings: RunSettings) -> set[str]:
     parts = {"stepper": [], "regressor": ["ridge", "learned"]}.get(model, model.split("/"))
     used = {"seed"} if "/" not in model else set()
@@ -120,7 +131,7 @@ STUDY: Study[Prices, RunSettings] = Study(
     headline=HEADLINE,
     baselines=(BASELINE,),
     read=_read,
-    resolve=trading.on_calendar,
+    resolve=_resolve,
     schedule=_schedule,
     build=_build,
     adapt=_adapt,

@@ -99,7 +99,8 @@ def _compute(source: Source, settings: SignalSettings) -> Result:
     result = run_history(
         study, prices, provenance, settings, ModelSet(dict(models), {}, ALL), recorded=True
     )
-    return replace(result, saved=None)
+    details = {name: value for name, value in result.details.items() if name != "code"}
+    return replace(result, saved=None, details=details)  # it holds no model
 
 
 def _without(name: str, names: tuple[str, ...]) -> str:

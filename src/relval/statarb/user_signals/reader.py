@@ -67,7 +67,7 @@ class SignalTable:
     def dated(self, name: str) -> np.ndarray:
         """Mark the (bars, assets) on which a signal has a new value."""
         marked = np.zeros((len(self.bars), self.width), bool)
-        known = self.columns[name].is_not_null().to_numpy()[self.order]
+        known = np.isfinite(self.columns[name].to_numpy())[self.order]
         marked[np.searchsorted(self.bars, self.times[known]), self.assets[known]] = True
         return marked
 
@@ -150,7 +150,7 @@ def _signals(sheet: Sheet, keys: set[int]) -> pl.DataFrame:
         if name in columns:
             raise DataError(f"{sheet.name} has two columns named {name!r}. Rename one.")
         if sheet[place].dtype == pl.Float32:  # as it is, which halves a large file's memory
-            columns[name] = sheet[place].fill_nan(None)
+            columns[name] = sheet[place]
         elif not sheet.holds_text(place):
             columns[name] = sheet.numbers(place)
         elif (words := sheet[place].cast(pl.String).str.to_lowercase()).is_in(_FLAGS).all():
