@@ -35,8 +35,11 @@ def trade(contracts: Contracts, wanted: np.ndarray, settings: BacktestSettings) 
     carry that the forwards imply on the hedge's, so a riskless book earns nothing.
     """
     is_settled, payoff = contracts.settlements()
-    targets = forward_filled(contracts.table(wanted))
-    targets[is_settled | ((contracts.rows < 0) & (targets == 0))] = np.nan  # no order is needed
+    targets, is_quoted = contracts.table(wanted), contracts.rows >= 0
+    # With no quote there is no new order, and what the last quote filled is still hedged.
+    filled = forward_filled(np.where(is_quoted[1:], targets[:-1], np.nan))
+    targets[1:] = np.where(is_quoted[1:] | (filled == 0), targets[1:], filled)
+    targets[is_settled] = np.nan
     settles = np.diff(is_settled.astype(int), axis=0, append=is_settled[-1:]) > 0
     targets[settles] = 0.0  # a settlement closes the hedge too
     hedges = np.where(targets == 0, 0.0, -targets * contracts.delta * settings.multiplier)

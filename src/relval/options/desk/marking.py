@@ -56,7 +56,7 @@ def marked_book(
         if rows.height
     ]
     if unquoted:
-        notes.append(f"{unquoted:,} options have no sound quote, and are valued on the surface.")
+        notes.append(f"Options with no sound quote are valued on the surface ({unquoted:,}).")
     shares = own.filter(pl.col("strike").is_null())["quantity"].sum()
     book = Book(options.select(COLUMNS), float(shares), day.carries[0])
     return book, read.adding(notes=notes)
