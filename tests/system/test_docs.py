@@ -59,6 +59,15 @@ def test_the_tutorial(cli):
     exec(*blocks(page, "python"), {})
 
 
+def test_the_files_that_the_architecture_names_exist():
+    table = (
+        (ROOT / "docs" / "architecture.md").read_text("utf-8").split("## Where")[1].split("##")[0]
+    )
+    names = re.findall(r"`(\w+/[\w./]*)`", table.partition("|---")[2])
+    assert len(names) > 10
+    assert [name for name in names if not (ROOT / "src" / "relval" / name).exists()] == []
+
+
 def test_the_markets_commands(cli):
     [commands] = blocks(ROOT / "docs" / "market.md", "sh")
     simulated, traded = (cli(*shlex.split(line)[1:]) for line in commands.splitlines())
