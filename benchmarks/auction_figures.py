@@ -2,6 +2,7 @@
 
 python benchmarks/auction_figures.py speed [RUN_FOLDER]
 python benchmarks/auction_figures.py simulated
+python benchmarks/auction_figures.py network
 python benchmarks/auction_figures.py stages TRAIN.csv
 """
 
@@ -24,8 +25,9 @@ def speed(run: str | None = None) -> None:
     """CPU time beside each peer's. The live tick uses a run's models, or a simulated one's."""
     with tempfile.TemporaryDirectory() as folder:
         _beside("features", auction_jobs.features("usual", Path(folder)), calls=1)
-        for model in ("lightgbm", "notebook"):
-            (place := Path(folder) / model).mkdir()
+        _beside("all features", auction_jobs.all_features("usual", Path(folder)), calls=1)
+        for place, model in enumerate(("ensemble", "network", "lightgbm+mirrored+network")):
+            (place := Path(folder) / str(place)).mkdir()
             case = auction_jobs.live_case(200, place, model, run and Path(run))
             _beside(f"live tick, {model}", case, calls=55)
 
@@ -42,22 +44,36 @@ def _beside(name: str, case, calls: int) -> None:
         print(f"  {tool}: {theirs * 1000:.1f} ms, {theirs / ours:.1f} times as long")
 
 
+def _shares(rows: pl.DataFrame, models: str) -> dict[str, str]:
+    """Each model's share of the best possible gain over zero."""
+    result = auction.run(rows, models=models, jobs=1)
+    scored = rows.filter(pl.col("date_id") >= result.scored[0])
+    best = (scored["target"] - scored["best_forecast"]).abs().mean()
+    zero = result.models["zero"]["mae"]
+    return {
+        name: f"{(zero - result.models[name]['mae']) / (zero - best):.1%}"
+        for name in models.split(",")
+    }
+
+
 def simulated() -> None:
-    """The headline's share of the best possible gain, and its MAE over zero's with no edge."""
-    for seed in range(4):
-        rows = auction.simulate(seed=seed, truth=True)
-        result = auction.run(rows, models="lightgbm")
-        scored = rows.filter(pl.col("date_id") >= result.scored[0])
-        best = (scored["target"] - scored["best_forecast"]).abs().mean()
-        zero, ours = (result.models[name]["mae"] for name in ("zero", "lightgbm"))
-        idle = auction.run(auction.simulate(seed=seed, no_edge=True), models="lightgbm")
-        ratio = idle.models["lightgbm"]["mae_ratio"]
-        print(f"seed {seed}: {(zero - ours) / (zero - best):.1%} of the gain; no edge {ratio:.4f}")
+    """The headline's share of the best possible gain, and its largest forecast with no edge."""
+    for seed in range(2):
+        shares = _shares(auction.simulate(seed=seed, truth=True), "ensemble,lightgbm")
+        idle = auction.run(auction.simulate(seed=seed, no_edge=True), models="ensemble", jobs=1)
+        print(f"seed {seed}: {shares}; no edge {idle.forecasts['predicted'].abs().max()}")
+
+
+def network() -> None:
+    """The network's share of signals that aren't in a stock's own row, beside the trees'."""
+    for signal in ("order", "peers"):
+        print(signal, _shares(auction.simulate(signal=signal, truth=True), "network,lightgbm"))
 
 
 def stages(path: str) -> None:
     """The default run on one thread, with the CPU time of each stage, less the stages inside it."""
-    from relval.auction import feature_set, index, reading
+    from relval.auction import index, reading
+    from relval.auction.feature_groups import feature_set
     from relval.auction.models import boosted_linear, fits, linear, trees
     from relval.engine import Result
 
@@ -83,7 +99,7 @@ def stages(path: str) -> None:
     watch(index, "estimate", "index weights")
     watch(feature_set.FeatureSet, "matrix", "features")
     watch(linear.MedianRegression, "fit", "lines")
-    watch(boosted_linear.BoostedLinearModel, "fit", "lightgbm: all but its trees")
+    watch(boosted_linear.BoostedLinearModel, "fit", "the ensemble, but for its trees")
     watch(trees.Trees, "fit", lambda _, given, *rest: f"trees, {given['objective']} loss")
     watch(fits.FeatureModel, "forecast", "forecasting")
     watch(Result, "write", "report and files")
@@ -99,4 +115,6 @@ def stages(path: str) -> None:
 
 
 if __name__ == "__main__":
-    {"speed": speed, "simulated": simulated, "stages": stages}[sys.argv[1]](*sys.argv[2:])
+    {"speed": speed, "simulated": simulated, "network": network, "stages": stages}[sys.argv[1]](
+        *sys.argv[2:]
+    )

@@ -32,8 +32,9 @@ def _days(size: str, usual: int) -> int:
 def _same_features(ours: pl.DataFrame, theirs) -> None:
     """Compare where the write-up's faults don't reach: late in a day, and away from ties."""
     theirs = theirs if isinstance(theirs, pl.DataFrame) else pl.from_pandas(theirs)
+    assert len(set(ours.columns) & set(theirs.columns)) >= 143
     late = (ours["seconds_in_bucket"] >= 10 * _MEMORY).to_numpy()
-    for name in ours.columns:
+    for name in set(ours.columns) & set(theirs.columns):
         if not name.startswith(_FAULTY):
             a, b = (table[name].cast(float).to_numpy() for table in (ours, theirs))
             known = late & np.isfinite(a)
@@ -42,7 +43,12 @@ def _same_features(ours: pl.DataFrame, theirs) -> None:
             assert close.mean() > 0.999, name
 
 
-def features(size: str, folder: Path) -> Case:
+def all_features(size: str, folder: Path) -> Case:
+    """Every group, beside peers that compute only the write-up's."""
+    return features(size, folder, "all")
+
+
+def features(size: str, folder: Path, groups: str = "writeup") -> Case:
     """The write-up's 143 columns."""
     import auction_peers as peers
 
@@ -51,8 +57,8 @@ def features(size: str, folder: Path) -> Case:
     lookup, table = dict(weights.iter_rows()), rows.to_pandas()
     return Case(
         f"{rows.height:,} rows",
-        lambda: auction.features(rows, weights=weights, groups="writeup", jobs=1),
-        ["auction", "features", data, "--weights", file, "--groups", "writeup"],
+        lambda: auction.features(rows, weights=weights, groups=groups, jobs=1),
+        ["auction", "features", data, "--weights", file, "--groups", groups],
         {
             "pandas": Peer(
                 lambda: peers.in_pandas(table, lookup, peers.stock_statistics(table)),
@@ -67,7 +73,7 @@ def features(size: str, folder: Path) -> Case:
 
 def live_tick(size: str, folder: Path) -> Case:
     """One tick, features and model together."""
-    return live_case({"small": 20, "usual": 200, "large": 2000}[size], folder, "lightgbm")
+    return live_case({"small": 20, "usual": 200, "large": 2000}[size], folder, "ensemble")
 
 
 def live_case(stocks: int, folder: Path, model: str, run: Path | None = None) -> Case:
@@ -78,7 +84,7 @@ def live_case(stocks: int, folder: Path, model: str, run: Path | None = None) ->
     rows, data, file = _rows(max(2000 // stocks, 4), stocks, folder)
     if run is None:
         run = folder / "run"
-        auction.run(data, weights=file, models="lightgbm,notebook", out=run, jobs=1)
+        auction.run(data, weights=file, models=[model, "notebook"], out=run, jobs=1)
     saved, last = relval.load(run), rows["date_id"].max()
     day = rows.filter(date_id=last).drop("target").to_pandas()
     ticks = [tick for _, tick in day.groupby("seconds_in_bucket")]
@@ -147,5 +153,5 @@ def ablate(size: str, folder: Path) -> Case:
 
 JOBS = [
     Job(f"auction {job.__name__.replace('_', ' ')}", job)
-    for job in (features, live_tick, weights, run, ablate)
+    for job in (features, all_features, live_tick, weights, run, ablate)
 ]

@@ -59,8 +59,7 @@ def measure(job: Job, size: str) -> list[str]:
     """One row. A peer's time counts only once its answer has been checked against ours."""
     with tempfile.TemporaryDirectory() as scratch:
         case = job.prepare(size, Path(scratch))
-        if size != "large":  # the smaller sizes have compiled the kernels by then
-            case.ours()
+        case.ours()  # jax compiles in every process, and a virtual machine maps its memory lazily
         seconds, answer = best_time(case.ours)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         cells = [job.name, case.size, f"{seconds:.3g}", f"{peak / 1024:,.0f}", "", ""]

@@ -47,6 +47,7 @@ class Plain:
         r["price_spread"] = r["ask_price"] - r["bid_price"]
         r["mid_price"] = (r["ask_price"] + r["bid_price"]) / 2
         r["volume"] = r["ask_size"] + r["bid_size"]
+        r["log_depth"] = math.log(r["bid_size"] * r["ask_size"] or NAN) / 2
         r["book"] = over(r["bid_size"] - r["ask_size"], r["volume"])
         r["imbalance_buy_sell_size"] = r["imbalance_buy_sell_flag"] * r["imbalance_size"]
         r["money"] = r["matched_size"] + r["imbalance_size"]
@@ -193,6 +194,17 @@ class Plain:
             yield f"{name}_phase_gap", r[name] - so_far(name, since)
         yield "wap_phase_gap", (r["wap"] - so_far("wap", since)) * 1e4
         yield "matched_phase_ratio", over(r["matched_size"], so_far("matched_size", since))
+        yield "far_gap", (r["far_price"] - r["wap"]) * 1e4
+        yield "far_less_near", (r["far_price"] - r["near_price"]) * 1e4
+        yield "auction_side", r["imbalance_buy_sell_flag"]
+        yield "auction_side_mean", so_far("imbalance_buy_sell_flag", tick)
+        yield "reference_return_1", self.ret("reference_price", 1) * 1e4
+        yield "spread_change", self.change("price_spread", 1) * 1e4
+        yield "spread_return", self.ret("price_spread", 1)
+        widths = [x for back in range(tick + 1) if (x := self.at("price_spread", back)) > 0]
+        yield "spread_over_least", r["price_spread"] / min(widths, default=NAN)
+        yield "log_size_ratio", math.log(over(r["bid_size"], r["ask_size"]) or NAN)
+        yield "log_depth_day_gap", r["log_depth"] - so_far("log_depth", tick)
         keys = [(self.day - 1, second, self.stock) for second in range(0, 550, 10)]
         yesterday = [self.rows.get(key, {}).get("target", NAN) for key in keys]
         yield "revealed_target", yesterday[tick]

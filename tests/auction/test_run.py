@@ -24,7 +24,7 @@ def share_of_gain(result, rows):
     return (zero - result.models[result.headline]["mae"]) / (zero - best)
 
 
-def test_the_headline_gets_most_of_a_planted_edge_and_is_index_neutral():
+def test_the_trees_get_most_of_a_planted_edge_and_are_index_neutral():
     rows = auction.simulate(days=80, assets=30, truth=True)
     result = auction.run(rows, models="lightgbm", start=55, jobs=1)
     assert result.verdict.finding == "edge"
@@ -34,10 +34,11 @@ def test_the_headline_gets_most_of_a_planted_edge_and_is_index_neutral():
     assert index.filter(pl.col("weight") > 0.9)["predicted"].abs().max() < 1e-12
 
 
-def test_with_no_edge_the_headline_is_no_worse_than_zero():
+def test_with_no_edge_the_headline_forecasts_zero():
     rows = auction.simulate(days=60, assets=30, no_edge=True)
-    result = auction.run(rows, models="lightgbm", start=40, jobs=1)
-    assert result.models["lightgbm"]["mae_ratio"] == pytest.approx(1, abs=0.001)
+    result = auction.run(rows, models="ensemble,network", start=40, steps=100, jobs=1)
+    assert (result.forecasts["predicted"] == 0).all()
+    assert result.verdict.text.endswith("There is nothing to trade on.")
     assert result.verdict.finding == "none"
     assert any("forecasts zero" in note for note in result.notes)
 

@@ -92,7 +92,7 @@ def ablate(
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Result:
-    r"""Fit the headline with and without each feature group, and compare on validation days.
+    r"""Fit `lightgbm` with and without each feature group, and compare on validation days.
 
     A group in use is taken out, and any other is put in. The features are computed once. The
     validation days come before those that `run` scores, so choosing here doesn't flatter a run.
@@ -361,8 +361,10 @@ def run(
     rows: Any,
     settings: RunSettings | None = None,
     *,
-    models: str | int | date | Sequence[object] | Mapping[str, object] = ('lightgbm', 'notebook', 'imbalance'),
+    models: str | int | date | Sequence[object] | Mapping[str, object] = ('ensemble', 'lightgbm', 'notebook', 'imbalance'),
     refit_every: int | None = None,
+    more_groups: str | int | date | Sequence[object] | Mapping[str, object] = ('quotes', 'usual'),
+    steps: int = 1200,
     neutral: Literal['auto', 'never'] = 'auto',
     weight_method: Literal['null', 'regression'] = 'null',
     groups: str | int | date | Sequence[object] | Mapping[str, object] = ('linear', 'risk', 'flow', 'phase', 'cross'),
@@ -370,7 +372,7 @@ def run(
     leaves: int = 63,
     learning_rate: float | str = 0.06,
     leaf_rows: int = 200,
-    most_rows: int = 2000000,
+    most_rows: int = 1000000,
     weights: str | Path | Sized | None = None,
     features: str | Path | None = None,
     resume: bool = False,
@@ -401,9 +403,11 @@ def run(
     ----------
     rows : files, or a pandas or polars frame, in the layout of the competition's train.csv.
     settings : a `RunSettings` to start from. The keywords below change it.
-    models : Among lightgbm, notebook, imbalance and zero, as a,b or all. FILE.py:NAME is your
-        own.
+    models : Of ensemble, lightgbm, mirrored, network, notebook and imbalance; or all, or
+        FILE.py:NAME.
     refit_every : Fit again at each multiple of so many days. By default there is one fit.
+    more_groups : Further groups, for mirrored and network alone.
+    steps : The network's steps of gradient descent. It takes fewer where rows are few.
     neutral : Take the index's forecast off each stock's, at ticks where the whole index is
         present.
     weight_method : How each fold finds the index weights when --weights isn't given.
@@ -453,6 +457,7 @@ def simulate(
     *,
     days: int = 200,
     assets: int = 50,
+    signal: Literal['book', 'order', 'peers'] = 'book',
     truth: bool = False,
     seed: int = 0,
     no_edge: bool = False,
@@ -471,6 +476,8 @@ def simulate(
     settings : a `AuctionSimulation` to start from. The keywords below change it.
     days : How many days.
     assets : How many stocks. Together they are the whole index.
+    signal : Where the edge lies: in a stock's own row, in the order of its ticks, or in another
+        stock.
     truth : Add the columns best_forecast and weight. Models are never shown them.
     seed : The seed of everything random.
     no_edge : Plant nothing, so that no model should beat its baseline.

@@ -18,6 +18,7 @@ def run_figures(
     headline: str,
     fits: Mapping[str, Mapping[str, Any]],
     weights: pl.DataFrame | None,
+    payoff: pl.DataFrame,
 ) -> list[Figure]:
     """MAE against zero by day, second and stock; forecast against outcome; importance; weights."""
     rivals = [name for name in forecasts["model"].unique(maintain_order=True) if name != "zero"]
@@ -50,7 +51,10 @@ def run_figures(
         ),
         _calibration(forecasts, rivals),
     ]
-    if shares := {name: fit["importance"] for name, fit in fits.items() if "importance" in fit}:
+    if len(payoff):
+        figures.insert(0, _payoff(payoff, headline))
+    alone = {name: fit for name, fit in fits.items() if "members" not in fit}
+    if shares := {name: fit["importance"] for name, fit in alone.items() if "importance" in fit}:
         figures.append(_importance(shares))
     return [*(figures if rivals else []), *([] if weights is None else [weights_figure(weights)])]
 
@@ -112,6 +116,22 @@ def _calibration(forecasts: pl.DataFrame, names: list[str]) -> Figure:
         charts.calibration(columns, np.median),
         x="Forecast, bp",
         y="Target, bp",
+    )
+
+
+def _payoff(table: pl.DataFrame, headline: str) -> Figure:
+    names = {
+        "realised": "Realised move",
+        "half_spread": "Half the spread",
+        "round_trip": "Round trip",
+    }
+    return Figure(
+        "Would it pay?",
+        f"What followed {headline}'s forecasts, in their direction, beside the cost of trading.",
+        [charts.bars(table["band"], table[column], name) for column, name in names.items()],
+        x="Size of forecast",
+        y="Basis points",
+        wide=True,
     )
 
 

@@ -11,6 +11,7 @@ from relval.auction import plots
 from relval.auction.day import KEYS
 from relval.auction.history import AuctionData
 from relval.auction.index import weight_table
+from relval.auction.payoff import CAPTION, payoff_sentence, payoff_table
 from relval.auction.reading import require_targets
 from relval.auction.settings import RunSettings
 from relval.engine import Result, WalkForwardOutput
@@ -37,6 +38,7 @@ def assess(run: WalkForwardOutput[AuctionData, RunSettings]) -> Result:
     tables = {"forecasts": forecasts, "daily": scores.daily, "folds": _folds(run, fits)}
     if weights := index.get("weights"):
         tables["weights"] = weight_table(weights)
+    payoff = tables["payoff"] = payoff_table(forecasts.filter(model=headline), run.history)
     unscored = forecasts.filter(model="zero")["actual"].null_count()
     return run.result(
         title="The closing auction",
@@ -46,14 +48,15 @@ def assess(run: WalkForwardOutput[AuctionData, RunSettings]) -> Result:
         models=_measures(scores, forecasts),
         highlights=("mae", "mae_ratio", "correlation"),
         comparisons=scores.comparisons,
-        verdict=_verdict(scores, headline),
+        verdict=_verdict(scores, headline).adding(payoff_sentence(payoff)),
         notes=_notes(last, headline),
         tables=tables,
-        figures=plots.run_figures(forecasts, headline, last, tables.get("weights")),
+        figures=plots.run_figures(forecasts, headline, last, tables.get("weights"), payoff),
         views=[
-            ReportTable("Fits", "What each fit learned from, and what it chose.", tables["folds"])
+            *([ReportTable("Would it pay?", CAPTION, payoff, printed=True)] if len(payoff) else []),
+            ReportTable("Fits", "What each fit learned from, and what it chose.", tables["folds"]),
         ],
-        details={"index": index.get("index")},
+        details={"index": index.get("index"), "payoff": payoff.to_dicts()},
     )
 
 
@@ -108,7 +111,8 @@ def _notes(last: Mapping[str, Mapping[str, Any]], headline: str) -> list[str]:
             "--weights FILE supplies them."
         )
         notes.append(fit["index"]["statement"] + ("" if fit["weights"] else without))
-    if last.get(headline, {}).get("trusted") is False:
+    own = last.get(headline, {})
+    if own.get("trusted") is False and len(own.get("members", ())) <= 1:
         notes.append(
             f"{headline} showed no edge on the last days of its past, so it forecasts zero."
         )

@@ -24,7 +24,7 @@ from relval.settings import (
 WRITEUP_GROUPS = (
     "book", "pairs", "triplets", "pressure", "moments", "lags", "rolling", "clock", "stock",
 )  # fmt: skip
-EXTRA_GROUPS = ("linear", "risk", "flow", "phase", "cross", "revealed")
+EXTRA_GROUPS = ("linear", "risk", "flow", "phase", "cross", "quotes", "revealed")
 MULTI_DAY_GROUPS = ("earlier", "usual", "alike")
 HEADLINE_GROUPS = ("linear", "risk", "flow", "phase", "cross")
 
@@ -41,7 +41,7 @@ class InputSettings(FileOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class BoostingSettings(Settings):
-    """The headline model. `notebook` is fixed, and takes none of these."""
+    """The features and the trees. `notebook` is fixed, and takes none of these."""
 
     groups: Names = HEADLINE_GROUPS
     """The built-in feature groups, as a,b or all. Your own are always added."""
@@ -53,24 +53,34 @@ class BoostingSettings(Settings):
     """How much of each tree is kept."""
     leaf_rows: Count = 200
     """The fewest rows in a leaf."""
-    most_rows: Annotated[int, Range(1000)] = 2_000_000
+    most_rows: Annotated[int, Range(1000)] = 1_000_000
     """Beyond so many rows, learn from every second tick, or third, and so on."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(BoostingSettings, InputSettings, WalkForwardSettings):
-    """A study of forecasts, on one split or walking forward."""
+class ModelSettings(BoostingSettings):
+    """All that the built-in models are fitted by."""
 
-    models: Names = ("lightgbm", "notebook", "imbalance")
-    """Among lightgbm, notebook, imbalance and zero, as a,b or all. FILE.py:NAME is your own."""
-    refit_every: Count | None = None
-    """Fit again at each multiple of so many days. By default there is one fit."""
+    more_groups: Names = ("quotes", "usual")
+    """Further groups, for mirrored and network alone."""
+    steps: Annotated[int, Range(1, 20_000)] = 1200
+    """The network's steps of gradient descent. It takes fewer where rows are few."""
     neutral: Literal["auto", "never"] = "auto"
     """Take the index's forecast off each stock's, at ticks where the whole index is present."""
     weight_method: Literal["null", "regression"] = "null"
     """How each fold finds the index weights when --weights isn't given."""
 
-    tunable = frozenset({*BoostingSettings.names(), "neutral", "weight_method"})
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(ModelSettings, InputSettings, WalkForwardSettings):
+    """A study of forecasts, on one split or walking forward."""
+
+    models: Names = ("ensemble", "lightgbm", "notebook", "imbalance")
+    """Of ensemble, lightgbm, mirrored, network, notebook and imbalance; or all, or FILE.py:NAME."""
+    refit_every: Count | None = None
+    """Fit again at each multiple of so many days. By default there is one fit."""
+
+    tunable = frozenset(ModelSettings.names())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,5 +159,7 @@ class AuctionSimulation(SimulationSettings):
     """How many days."""
     assets: Assets = 50
     """How many stocks. Together they are the whole index."""
+    signal: Literal["book", "order", "peers"] = "book"
+    """Where the edge lies: in a stock's own row, in the order of its ticks, or in another stock."""
     truth: bool = False
     """Add the columns best_forecast and weight. Models are never shown them."""

@@ -14,17 +14,17 @@ from relval.auction.feature_groups.feature_set import chosen_groups
 from relval.auction.history import AuctionData, closed_day
 from relval.auction.live.session import Live
 from relval.auction.live.ticks import row_ids
-from relval.auction.models.model import FORECASTS, MODELS, AuctionModel
+from relval.auction.models.model import FORECASTS, MODELS, AuctionModel, build, schedule
 from relval.auction.reading import read_auction_data, require_targets
 from relval.auction.results import assess
-from relval.auction.settings import BoostingSettings, RunSettings
+from relval.auction.settings import BoostingSettings, ModelSettings, RunSettings
 from relval.data import Provenance, Source
 from relval.engine import DecisionTable, PredictContext, Prediction, Result, Study, run_study
 from relval.errors import DataError, join_names
 from relval.settings import with_settings
 from relval.store import storable
 from relval.store.trials import MarketSeries
-from relval.walkforward import Fold, Schedule
+from relval.walkforward import Fold
 
 
 @with_settings(RunSettings)
@@ -80,7 +80,8 @@ class AuctionMemory:
 
 def _read(source: Source, settings: RunSettings) -> tuple[AuctionData, Provenance]:
     history, provenance = read_auction_data(source, settings)
-    chosen_groups(settings.groups, history.user_groups)  # a wrong name is refused before any fit
+    for names in (settings.groups, (*settings.groups, *settings.more_groups)):
+        chosen_groups(names, history.user_groups)  # a wrong name is refused before any fit
     return history, provenance
 
 
@@ -132,8 +133,16 @@ def _market_series(history: AuctionData) -> MarketSeries:
 
 def _unused(model: str, settings: RunSettings) -> set[str]:
     trees = BoostingSettings.names() - {"groups", "most_rows"}
-    fixed = BoostingSettings.names() | {"neutral"}
-    return {"lightgbm": set(), "regressor": trees, "imbalance": fixed | {"seed"}}.get(model, fixed)
+    fixed = ModelSettings.names() - {"weight_method"}
+    unused = {
+        "ensemble": {"steps"},
+        "mirrored": {"steps"},
+        "network": trees,
+        "lightgbm": {"steps", "more_groups"},
+        "regressor": trees | {"steps", "more_groups"},
+        "imbalance": fixed | {"seed"},
+    }
+    return unused.get(model, fixed)
 
 
 def _predict_output(latest: PredictContext[AuctionData, RunSettings]) -> Prediction:
@@ -160,11 +169,11 @@ STUDY: Study[AuctionData, RunSettings] = Study(
     name="auction",
     settings=RunSettings,
     models=MODELS,
-    headline="lightgbm",
+    headline="ensemble",
     baselines=("zero",),
     read=_read,
-    schedule=lambda s: Schedule(window=1, refit=s.refit_every or "never", expanding=True),
-    build=AuctionModel,
+    schedule=schedule,
+    build=build,
     adapt=AuctionModel,
     assess=assess,
     score=_score,

@@ -34,7 +34,7 @@ _VALIDATION_SHARE = 0.3
 
 @with_settings(AblateSettings)
 def ablate(rows: Source, settings: AblateSettings) -> Result:
-    """Fit the headline with and without each feature group, and compare on validation days.
+    """Fit `lightgbm` with and without each feature group, and compare on validation days.
 
     A group in use is taken out, and any other is put in. The features are computed once. The
     validation days come before those that `run` scores, so choosing here doesn't flatter a run.

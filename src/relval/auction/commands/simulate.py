@@ -9,12 +9,18 @@ sizes, the second from the near price, which appears at second 300. `size` is th
 volatility times a fixed pattern over the day. The shocks are symmetric, so the target's median
 given the past equals its mean: the drifts expected over the next six ticks, less the index's.
 No forecast has a lower expected MAE.
+
+Two other signals can take that drift's place, and neither shows in the stock's own row:
+
+    order: drift[t] = ORDER * (book[t - 7] - book[t - 11])
+    peers: drift[t] = BOOK * book[t] of the stock whose id is one less
 """
 
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
 from relval.auction.day import BP, HORIZON, PHASES, TICK_SECONDS, TICKS
 from relval.auction.settings import AuctionSimulation
@@ -23,6 +29,7 @@ from relval.simulation.processes import autoregression, check_size, fat_tailed
 
 _BOOK, _BOOK_PHI = 0.20, 0.45
 _NEAR, _NEAR_PHI = 0.075, 0.9
+_ORDER, _ORDER_LAGS = 0.15, (7, 11)
 _VOLATILITY, _MARKET = 2.95, 1.5  # basis points a tick
 _STEPS = TICKS + HORIZON - 1  # the last targets reach past the last row
 _OPEN = PHASES[1] // TICK_SECONDS
@@ -96,13 +103,12 @@ def _day(date: int, stocks: _Stocks, settings: AuctionSimulation) -> pl.DataFram
     size = stocks.volatility * _PATTERN
     edge = 0.0 if settings.no_edge else 1.0
     shocks = fat_tailed(rng, size.shape, 4) * np.exp(0.3 * rng.standard_normal(count) - 0.09)
-    moves = size * (edge * (_NEAR * near - _BOOK * book) + shocks)
+    drift, expected = _signal(settings.signal, book, near, size)
+    moves = size * (edge * drift + shocks)
     moves += _MARKET * _PATTERN * rng.standard_normal((_STEPS, 1))
     wap = np.exp(np.vstack([np.zeros(count), moves.cumsum(axis=0)]) / BP).round(6)
     returns = (wap[HORIZON:] / wap[:-HORIZON] - 1) * BP
-    best = edge * (
-        _NEAR * _expected(near, _NEAR_PHI, size) - _BOOK * _expected(book, _BOOK_PHI, size)
-    )
+    best = edge * expected
 
     columns = _quotes(rng, stocks, wap[:TICKS], book[:TICKS])
     columns |= _auction(rng, stocks, columns, near[:TICKS])
@@ -118,6 +124,21 @@ def _day(date: int, stocks: _Stocks, settings: AuctionSimulation) -> pl.DataFram
     }
     rows = {k: np.broadcast_to(v, (TICKS, count))[:, listed].ravel() for k, v in columns.items()}
     return pl.DataFrame(rows, nan_to_null=True)
+
+
+def _signal(
+    kind: str, book: np.ndarray, near: np.ndarray, size: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The drift at each step, and the move that it is expected to add to each target."""
+    if kind == "order":
+        late, early = (np.pad(book, [(ago, 0), (0, 0)])[:_STEPS] for ago in _ORDER_LAGS)
+        drift = _ORDER * (late - early)
+        return drift, sliding_window_view(size * drift, HORIZON, axis=0).sum(axis=2)
+    if kind == "peers":
+        other = np.roll(book, 1, axis=1)
+        return _BOOK * other, _BOOK * _expected(other, _BOOK_PHI, size)
+    expected = _NEAR * _expected(near, _NEAR_PHI, size) - _BOOK * _expected(book, _BOOK_PHI, size)
+    return _NEAR * near - _BOOK * book, expected
 
 
 def _state(rng: np.random.Generator, count: int, phi: float) -> np.ndarray:

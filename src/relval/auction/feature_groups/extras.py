@@ -101,6 +101,22 @@ def cross(day: Day) -> Columns:
             yield f"{name}_less_index", values - day.index(values)
 
 
+@group(memory=TICKS - 1)
+def quotes(day: Day) -> Columns:
+    """The far price, the auction's side, and how the book's width and depth have changed."""
+    width, depth = spread(day) * BP, np.log(day.bid_size * day.ask_size) / 2
+    yield "far_gap", above_wap(day, day.far_price)
+    yield "far_less_near", (day.far_price - day.near_price) * BP
+    yield "auction_side", day.imbalance_buy_sell_flag
+    yield "auction_side_mean", day.running_mean(day.imbalance_buy_sell_flag)
+    yield "reference_return_1", day.ret(day.reference_price) * BP
+    yield "spread_change", day.diff(width)
+    yield "spread_return", day.ret(width)
+    yield "spread_over_least", width / np.fmin.accumulate(np.where(width > 0, width, np.nan))
+    yield "log_size_ratio", np.log(day.bid_size / day.ask_size)
+    yield "log_depth_day_gap", depth - day.running_mean(depth)
+
+
 @group(memory=None)
 def revealed(day: Day) -> Columns:
     """Yesterday's targets: at this second, at the last one, and on average."""

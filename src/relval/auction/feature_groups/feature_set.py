@@ -122,18 +122,19 @@ class FeatureSet:
         """The features as float32 (columns, rows), for the day's rows or for those of one tick."""
         day = self.informed(day)
         cells = np.flatnonzero(day.present if tick is None else day.present[tick])
-        names = self.names
-        out = np.empty((len(names), len(cells)), np.float32) if out is None else out
-        rows = iter(zip(names, out, strict=True))
+        out = np.empty((len(self.names), len(cells)), np.float32) if out is None else out
+        memo, first = day.memo or {}, 0
         with np.errstate(all="ignore"):
             for each in self._groups(user_groups):
-                for name, values in _evaluated(each, day, tick):
-                    expected, row = next(rows, (None, out[0]))
-                    if name != expected:
-                        raise _changed(each.name)
-                    kernels.store_float32(values, cells, row)
-        if next(rows, None):
-            raise _changed(each.name)
+                names = self.columns[each.name]
+                block, first = out[first : first + len(names)], first + len(names)
+                when, known = memo.get(names, (None, None))
+                if tick is not None and when == tick:  # another member of an ensemble had them
+                    block[:] = known
+                    continue
+                _fill(block, names, each, _evaluated(each, day, tick), cells)
+                if tick is not None and day.memo is not None:
+                    day.memo[names] = tick, block.copy()
         return out
 
     def _groups(self, user_groups: Sequence[FeatureGroup]) -> list[FeatureGroup]:
@@ -152,5 +153,19 @@ def _evaluated(group: FeatureGroup, day: Day, tick: int | None) -> Iterator[tupl
         yield name, day.grid(values)[rows].ravel()
 
 
-def _changed(name: str) -> ModelError:
-    return ModelError(f"The group {name!r} must give the same columns, in order, on every day.")
+def _fill(
+    block: np.ndarray,
+    names: Sequence[str],
+    group: FeatureGroup,
+    columns: Columns,
+    cells: np.ndarray,
+) -> None:
+    given: list[str] = []
+    for name, values in columns:
+        if len(given) < len(names):
+            kernels.store_float32(values, cells, block[len(given)])
+        given.append(name)
+    if given != list(names):
+        raise ModelError(
+            f"The group {group.name!r} must give the same columns, in order, on every day."
+        )

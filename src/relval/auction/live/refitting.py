@@ -13,12 +13,12 @@ from relval.auction.feature_groups.group import FeatureGroup
 from relval.auction.history import AuctionData, columns_of, days_with_targets
 from relval.auction.models.batches import batches, materialise, row_count
 from relval.auction.models.boosted_linear import BoostedLinearModel, boosting
-from relval.auction.models.fits import AuctionFit, FeatureModel, Learner, Zero
+from relval.auction.models.fits import FeatureModel, Fit, Learner, Zero
 from relval.auction.models.trees import Trees
 from relval.auction.reading import require_targets
 from relval.auction.settings import LiveSettings
 from relval.data import read_auction
-from relval.engine import SavedRun, untuned
+from relval.engine import EnsembleFit, SavedRun, untuned
 from relval.engine.models.model_set import ModelSet
 from relval.errors import SettingsError
 from relval.settings import WorkerSettings
@@ -71,9 +71,7 @@ class OnlineRefitter:
             history = rows.frame()
         elif settings.refit_every is None or isinstance(fit, Zero):
             return None
-        elif not (
-            isinstance(fit, FeatureModel) and isinstance(fit.learner, BoostedLinearModel | Trees)
-        ):
+        elif not _has_trees(fit):
             raise SettingsError(
                 f"{name} has no trees to add to, so a refit must start afresh. "
                 "Add --history with the rows that the run was trained on."
@@ -82,7 +80,7 @@ class OnlineRefitter:
         workers = WorkerSettings(jobs=settings.jobs)
         return cls(run, name, user_groups, schedule, workers, history, int(run.saved.last))
 
-    def fit_for(self, date: int, fit: AuctionFit, yesterday: Day | None) -> AuctionFit:
+    def fit_for(self, date: int, fit: Fit, yesterday: Day | None) -> Fit:
         """The fit that serves `date`: a new one if it opens a period, and `fit` otherwise."""
         if yesterday is not None:
             self.closed[yesterday.date_id] = replace(yesterday, memo=None)
@@ -93,7 +91,7 @@ class OnlineRefitter:
         [fit] = parallel_map(self._refit, fit, [date], self.workers, description="Refitting")
         return fit
 
-    def _refit(self, fit: AuctionFit, date: int) -> AuctionFit:
+    def _refit(self, fit: Fit, date: int) -> Fit:
         days = days_with_targets(
             replace(day, target=np.where(day.present, targets.of(day.stock_id), np.nan))
             for day in self.closed.values()
@@ -103,10 +101,19 @@ class OnlineRefitter:
             return self._afresh(self.history, days, date) or fit
         for day in days:
             del self.closed[day.date_id], self.told[day.date_id]
-        fresh = [day for day in days if day.date_id > fit.cutoff]
-        return self._extended(fit, fresh) if fresh and isinstance(fit, FeatureModel) else fit
+        return self._continued(fit, days)
 
-    def _afresh(self, history: pl.DataFrame, days: Sequence[Day], date: int) -> AuctionFit | None:
+    def _continued(self, fit: Fit, days: Sequence[Day]) -> Fit:
+        """Add trees to whatever has some. An ensemble keeps its weights, and its other members."""
+        if isinstance(fit, EnsembleFit):
+            members = {name: self._continued(each, days) for name, each in fit.members.items()}
+            return replace(fit, members=members)
+        fresh = [day for day in days if day.date_id > fit.cutoff]
+        if fresh and isinstance(fit, FeatureModel) and _has_trees(fit):
+            return self._extended(fit, fresh)
+        return fit
+
+    def _afresh(self, history: pl.DataFrame, days: Sequence[Day], date: int) -> Fit | None:
         """Fit as the loop would. Whatever the history holds of today and later is left out."""
         seen = [day.date_id for day in days]
         kept = history.filter(pl.col("date_id") < date, ~pl.col("date_id").is_in(seen))
@@ -142,3 +149,10 @@ class OnlineRefitter:
         )
         learner = replace(old, corrections=(*old.corrections, trees))
         return replace(fit, learner=learner, cutoff=days[-1].date_id, details={"rows": rows})
+
+
+def _has_trees(fit: Fit) -> bool:
+    if isinstance(fit, EnsembleFit):
+        return any(map(_has_trees, fit.members.values()))
+    boosted = BoostedLinearModel | Trees | ContinuedBoosting
+    return isinstance(fit, FeatureModel) and isinstance(fit.learner, boosted)

@@ -1,4 +1,4 @@
-"""The headline's learner: a line, and trees on what it leaves, in units of each row's risk.
+"""The trees' learner: a line, and trees on what it leaves, in units of each row's risk.
 
     forecast = line + size * trees
 
@@ -8,7 +8,6 @@ choose the number of trees. If the model can't beat zero on them, it forecasts z
 """
 
 import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -23,13 +22,13 @@ from relval.auction.models.batches import (
     select_columns,
 )
 from relval.auction.models.linear import MedianRegression, ScaleModel
+from relval.auction.models.mirror import Mirror
 from relval.auction.models.trees import Trees
+from relval.auction.models.validation import beats_zero, split
 from relval.auction.settings import BoostingSettings
 from relval.store import storable
 
-WATCHED_SHARE = 0.15
 _UNWATCHED_TREES = 50
-_EVIDENCE = 2.5  # standard errors
 _POOLING_ROWS = 3000
 _SIZE_ROWS = 100_000
 
@@ -91,32 +90,47 @@ class LinearBase:
 @storable("auction.Blend")
 @dataclass(frozen=True, eq=False)
 class BoostedLinearModel:
-    """The fitted headline."""
+    """The line, the size and the trees.
+
+    With a `mirror`, it learns from each row and its image, and averages its two views of a row.
+    """
 
     base: LinearBase
     trees: Trees
     trusted: bool = True
+    mirror: Mirror | None = None
 
     @classmethod
     def fit(
-        cls, past: Sequence[Batch], owners: np.ndarray, settings: BoostingSettings, seed: int
-    ) -> Self:
-        """Try the model on the last days, and then fit it on all of them."""
+        cls,
+        past: Sequence[Batch],
+        owners: np.ndarray,
+        settings: BoostingSettings,
+        seed: int,
+        mirror: Mirror | None = None,
+    ) -> tuple[Self, Self]:
+        """Return the model without the last days, and the one with them."""
         if len(past) < 2:
             few = replace(settings, trees=min(settings.trees, _UNWATCHED_TREES))
-            return cls._grown(past, (), owners, few, seed)
-        trial = cls.trial(past, owners, settings, seed)
+            return (only := cls._grown(past, (), owners, few, seed, mirror)), only
+        trial = cls.trial(past, owners, settings, seed, mirror)
+        if not trial.trusted:
+            return trial, trial
         chosen = replace(settings, trees=trial.trees.count)
-        return cls._grown(past, (), owners, chosen, seed) if trial.trusted else trial
+        return trial, cls._grown(past, (), owners, chosen, seed, mirror)
 
     @classmethod
     def trial(
-        cls, past: Sequence[Batch], owners: np.ndarray, settings: BoostingSettings, seed: int
+        cls,
+        past: Sequence[Batch],
+        owners: np.ndarray,
+        settings: BoostingSettings,
+        seed: int,
+        mirror: Mirror | None = None,
     ) -> Self:
         """Fit on all but the last days, which stop the trees and decide whether it is trusted."""
-        cut = len(past) - math.ceil(WATCHED_SHARE * len(past))
-        watch = past[cut:]
-        grown = cls._grown(past[:cut], watch, owners, settings, seed)
+        train, watch = split(past)
+        grown = cls._grown(train, watch, owners, settings, seed, mirror)
         forecasts = [grown.predict(batch.features(), batch.stocks) for batch in watch]
         return replace(grown, trusted=beats_zero(forecasts, watch))
 
@@ -128,21 +142,25 @@ class BoostedLinearModel:
         owners: np.ndarray,
         settings: BoostingSettings,
         seed: int,
+        mirror: Mirror | None,
     ) -> Self:
+        if mirror:
+            train, watch = mirror.doubled(train), mirror.doubled(watch)
         base = LinearBase.fit(train, owners)
-        training_batches = [base.training_batch(batch) for batch in train]
-        parameters = boosting(settings, train, seed)
-        return cls(
-            base,
-            Trees.fit(
-                training_batches, parameters, [base.training_batch(batch) for batch in watch]
-            ),
-        )
+        lessons, tests = ([base.training_batch(each) for each in part] for part in (train, watch))
+        return cls(base, Trees.fit(lessons, boosting(settings, train, seed), tests), mirror=mirror)
 
     def predict(self, features: np.ndarray, stocks: np.ndarray) -> np.ndarray:
         """Forecasts for float32 (columns, rows)."""
         if not self.trusted:
             return np.zeros(len(stocks))
+        if self.mirror is None:
+            return self._one_view(features, stocks)
+        both = np.hstack([features, self.mirror.image(features)])
+        straight, image = self._one_view(both, np.tile(stocks, 2)).reshape(2, -1)
+        return (straight - image) / 2
+
+    def _one_view(self, features: np.ndarray, stocks: np.ndarray) -> np.ndarray:
         line, size = self.base.predict(features, stocks)
         return line + size * self.trees.predict(_extended(features, line, size))
 
@@ -166,19 +184,6 @@ def boosting(settings: BoostingSettings, train: Sequence[Batch], seed: int) -> d
         "bagging_fraction": 0.5,
         "seed": seed,
     }
-
-
-def beats_zero(forecasts: Sequence[np.ndarray], watch: Sequence[Batch]) -> bool:
-    """Whether the forecasts have a lower absolute error than zero, and not by luck.
-
-    Moving from zero towards them, the error falls at the rate Σ forecast · sign(target). That must
-    stand clear of its standard error, for which each stock's day is one draw: its targets overlap.
-    """
-    gain, rates = 0.0, []
-    for made, batch in zip(forecasts, watch, strict=True):
-        gain += (np.abs(batch.targets) - np.abs(batch.targets - made)).sum()
-        rates += [*np.bincount(np.unique_inverse(batch.stocks)[1], made * np.sign(batch.targets))]
-    return bool(gain > 0 and np.sum(rates) > _EVIDENCE * np.linalg.norm(rates))
 
 
 def _extended(features: np.ndarray, line: np.ndarray, size: np.ndarray) -> np.ndarray:

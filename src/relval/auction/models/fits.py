@@ -12,6 +12,7 @@ from relval.auction.feature_groups.group import FeatureGroup
 from relval.auction.history import AuctionData, columns_of, on_rows
 from relval.auction.index import neutralised
 from relval.auction.models.linear import Scaler
+from relval.auction.models.network import Network
 from relval.data import Rows, read_only_copy
 from relval.engine import EnsembleFit, UserFit
 from relval.store import storable
@@ -81,9 +82,34 @@ class FeatureModel(AuctionFit):
         forecasts[present] = self.learner.predict(
             self.feature_set.matrix(day, user_groups, tick=tick), stocks
         )
-        if self.neutral and self.feature_set.weights:
-            forecasts = neutralised(forecasts, day.stock_id, self.feature_set.weights)
-        return forecasts, state
+        return _finished(self, forecasts, day), state
+
+
+@storable("auction.NetworkFit")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NetworkFit(AuctionFit):
+    """As `FeatureModel`, for a learner that remembers the day's ticks."""
+
+    feature_set: FeatureSet
+    learner: Network
+    neutral: bool = False
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def forecast(
+        self, state: Any, day: Day, user_groups: Sequence[FeatureGroup], tick: int | None = None
+    ) -> tuple[np.ndarray, Any]:
+        """Step through the ticks. The state is the date, and the network's memory on it."""
+        memory = state[1] if tick is not None and state and state[0] == day.date_id else None
+        features = self.feature_set.matrix(day, user_groups, tick=tick)
+        forecasts, memory = self.learner.run(
+            memory, features, _present(day, tick), day.stock_id, tick or 0
+        )
+        return _finished(self, forecasts, day), None if tick is None else (day.date_id, memory)
+
+
+def _finished(fit: FeatureModel | NetworkFit, forecasts: np.ndarray, day: Day) -> np.ndarray:
+    weights = fit.feature_set.weights
+    return neutralised(forecasts, day.stock_id, weights) if fit.neutral and weights else forecasts
 
 
 @storable("auction.Regression")
@@ -119,8 +145,11 @@ class UserStepFit(AuctionFit):
         return forecasts, state
 
 
+type Fit = AuctionFit | EnsembleFit
+
+
 def forecast_tick(
-    fit: AuctionFit | EnsembleFit,
+    fit: Fit,
     state: Any,
     day: Day,
     user_groups: Sequence[FeatureGroup],
@@ -135,7 +164,7 @@ def forecast_tick(
     return fit.average(forecasts), state
 
 
-def cutoff_of(fit: AuctionFit | EnsembleFit) -> int:
+def cutoff_of(fit: Fit) -> int:
     """The last day that a model, or any member of an ensemble, has learned from."""
     return fit.cutoff if isinstance(fit, AuctionFit) else max(map(cutoff_of, fit.members.values()))
 

@@ -1,7 +1,7 @@
 """How each model is fitted on a past."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,29 +13,35 @@ from relval.auction.feature_groups.group import FeatureGroup
 from relval.auction.feature_groups.profiles import profile_after
 from relval.auction.history import AuctionData, days_with_targets
 from relval.auction.models.batches import (
-    Batch,
     batches,
     concatenate_batches,
     materialise,
     row_count,
 )
-from relval.auction.models.boosted_linear import WATCHED_SHARE, BoostedLinearModel
+from relval.auction.models.boosted_linear import BoostedLinearModel
 from relval.auction.models.fits import (
     AuctionFit,
     FeatureModel,
-    Learner,
+    NetworkFit,
     UserRegressor,
     UserStepFit,
     Zero,
 )
 from relval.auction.models.linear import MedianRegression, Scaler
+from relval.auction.models.mirror import Mirror
+from relval.auction.models.network_training import fit_network
 from relval.auction.models.trees import Trees
-from relval.auction.settings import RunSettings
-from relval.engine import ForecastLayout, UserModel
+from relval.auction.models.validation import WATCHED_SHARE
+from relval.auction.settings import ModelSettings, RunSettings
+from relval.engine import EnsembleModel, ForecastLayout, UserModel
 from relval.errors import DataError
-from relval.walkforward import Fold, once_per_fold
+from relval.walkforward import Fold, Model, Schedule, once_per_fold
 
-MODELS = ("lightgbm", "notebook", "imbalance", "zero")
+_MEMBERS = ("lightgbm", "mirrored")
+"""The headline's. On real days 331 to 390, the network added nothing to these."""
+
+_TRIED = (*_MEMBERS, "network")
+MODELS = ("ensemble", *_TRIED, "notebook", "imbalance", "zero")
 
 NOTEBOOK = {
     "objective": "l1",
@@ -55,15 +61,30 @@ _LINE_ROWS = 1_000_000
 
 
 def _targets(past: AuctionData, fold: Fold) -> np.ndarray:
-    return np.concatenate([day["target"].ravel() for day in past.days[fold.first : fold.stop]])
+    _lessons(past)  # refuses a past with no targets
+    days = past.days[fold.first : fold.stop]
+    return np.concatenate([day["target"].ravel() for day in days])
 
 
 FORECASTS = ForecastLayout(field="values", actual=_targets, loss="mae", share=WATCHED_SHARE)
 
 
+def build(name: str, settings: RunSettings) -> Model:
+    """A built-in model's recipe."""
+    if name != "ensemble":
+        return AuctionModel(name, settings)
+    members = {member: AuctionModel(member, settings) for member in _MEMBERS}
+    return EnsembleModel(members, FORECASTS, schedule(settings))
+
+
+def schedule(settings: RunSettings) -> Schedule:
+    """Every fit learns from all earlier days."""
+    return Schedule(window=1, refit=settings.refit_every or "never", expanding=True)
+
+
 @dataclass(frozen=True)
 class AuctionModel:
-    """A built-in model by its name, or a user's."""
+    """One built-in model by its name, or a user's."""
 
     model: str | UserModel
     settings: RunSettings
@@ -78,32 +99,74 @@ class AuctionModel:
                 return _imbalance(past, method)
             case "notebook":
                 return _notebook(past, method, seed)
-            case UserModel() if not self.model.is_regressor:
+            case UserModel() if self.model.is_regressor:
+                return _regressor(past, self.model, self.settings, seed)
+            case UserModel():
                 return UserStepFit(cutoff=cutoff, model=self.model.fit(past, seed))
-        return self._flexible(past, seed)
+        return self._both(past, seed)[1]
 
-    def _flexible(self, past: AuctionData, seed: int) -> FeatureModel:
-        """The headline, or a regressor in LightGBM's place."""
-        settings, method = self.settings, self.settings.weight_method
-        groups = chosen_groups(settings.groups, past.user_groups)
-        feature_set = fit_feature_set(past.days, groups, past.user_groups, _index(past, method)[0])
-        train = materialise(
-            batches(_lessons(past), feature_set, past.user_groups, settings.most_rows)
+    def trial(self, past: AuctionData, seed: int) -> AuctionFit | None:
+        """The fit without the last days, where it is made anyway and they are an ensemble's too."""
+        is_tried = self.model in _TRIED and len(_lessons(past)) == len(past.times)
+        return self._both(past, seed)[0] if is_tried else None
+
+    def _both(self, past: AuctionData, seed: int) -> Sequence[AuctionFit]:
+        settings = self.settings.only(ModelSettings)
+        if self.model != "lightgbm":
+            settings = replace(settings, groups=(*settings.groups, *settings.more_groups))
+        if self.model == "network":
+            return _network(past, settings, seed)
+        return _boosted(past, settings, seed, self.model == "mirrored")
+
+
+def _features(past: AuctionData, settings: ModelSettings) -> FeatureSet:
+    groups = chosen_groups(settings.groups, past.user_groups)
+    weights, _ = _index(past, settings.weight_method)
+    return fit_feature_set(past.days, groups, past.user_groups, weights)
+
+
+def _regressor(past: AuctionData, model: UserModel, settings: RunSettings, seed: int) -> AuctionFit:
+    """A user's regressor in LightGBM's place."""
+    feature_set = _features(past, settings)
+    train = materialise(batches(_lessons(past), feature_set, past.user_groups, settings.most_rows))
+    features, _, targets = concatenate_batches(train)
+    scaler = Scaler.of(features, centred=True)
+    learner = UserRegressor(scaler, model.regress(scaler.apply(features).T, targets, seed))
+    shared = _fields(past, settings.weight_method, feature_set, len(targets))
+    return FeatureModel(learner=learner, neutral=settings.neutral == "auto", **shared)
+
+
+@once_per_fold
+def _boosted(
+    past: AuctionData, settings: ModelSettings, seed: int, is_mirrored: bool
+) -> list[FeatureModel]:
+    """The line and trees without the last days, and with them."""
+    feature_set, days = _features(past, settings), _lessons(past)
+    mirror = Mirror.of(feature_set, days, past.user_groups) if is_mirrored else None
+    most_rows = settings.most_rows / 2 if is_mirrored else settings.most_rows
+    train = materialise(batches(days, feature_set, past.user_groups, most_rows))
+    owners = np.append(feature_set.owners, ["linear", "risk"])  # the line, and the size
+    fits = []
+    for learner in BoostedLinearModel.fit(train, feature_set.owners, settings, seed, mirror):
+        about = {"trusted": learner.trusted, **_about(learner.trees, owners)}
+        shared = _fields(past, settings.weight_method, feature_set, row_count(train), **about)
+        fits.append(FeatureModel(learner=learner, neutral=settings.neutral == "auto", **shared))
+    return fits
+
+
+@once_per_fold
+def _network(past: AuctionData, settings: ModelSettings, seed: int) -> list[NetworkFit]:
+    """The network without the last days, and with them."""
+    feature_set = _features(past, settings)
+    learners, rows = fit_network(_lessons(past), feature_set, past.user_groups, settings, seed)
+    return [
+        NetworkFit(
+            learner=learner,
+            neutral=settings.neutral == "auto",
+            **_fields(past, settings.weight_method, feature_set, rows, trusted=learner.trusted),
         )
-        details: dict[str, Any] = {}
-        learner: Learner
-        if isinstance(self.model, UserModel):
-            features, _, targets = concatenate_batches(train)
-            scaler = Scaler.of(features, centred=True)
-            learner = UserRegressor(
-                scaler, self.model.regress(scaler.apply(features).T, targets, seed)
-            )
-        else:
-            learner = blend = BoostedLinearModel.fit(train, feature_set.owners, settings, seed)
-            owners = np.append(feature_set.owners, ["linear", "risk"])  # the line, and the size
-            details = {"trusted": blend.trusted, **_about(blend.trees, owners)}
-        neutral = settings.neutral == "auto"
-        return _forecaster(past, method, feature_set, learner, train, neutral=neutral, **details)
+        for learner in learners
+    ]
 
 
 def fit_feature_set(
@@ -130,9 +193,8 @@ def _index(past: AuctionData, method: str) -> tuple[ByStock | None, dict[str, An
 def _imbalance(past: AuctionData, method: str) -> FeatureModel:
     feature_set = FeatureSet.of(["linear"], past.days[-1])
     train = batches(_lessons(past), feature_set, (), _LINE_ROWS)
-    return _forecaster(
-        past, method, feature_set, MedianRegression.fit(*concatenate_batches(train)), train
-    )
+    line = MedianRegression.fit(*concatenate_batches(train))
+    return FeatureModel(learner=line, **_fields(past, method, feature_set, row_count(train)))
 
 
 @once_per_fold
@@ -140,7 +202,10 @@ def _notebook(past: AuctionData, method: str, seed: int) -> FeatureModel:
     feature_set = fit_feature_set(past.days, NOTEBOOK_GROUPS, (), _index(past, method)[0])
     train = batches(_lessons(past), feature_set, ())
     trees = Trees.fit(train, NOTEBOOK | _BY_ROWS | {"seed": seed})
-    return _forecaster(past, method, feature_set, trees, train, **_about(trees, feature_set.owners))
+    about = _about(trees, feature_set.owners)
+    return FeatureModel(
+        learner=trees, **_fields(past, method, feature_set, row_count(train), **about)
+    )
 
 
 def _lessons(past: AuctionData) -> list[Day]:
@@ -158,21 +223,10 @@ def _about(trees: Trees, owners: np.ndarray) -> dict[str, Any]:
     return {"trees": trees.count, "importance": shares}
 
 
-def _forecaster(
-    past: AuctionData,
-    method: str,
-    feature_set: FeatureSet,
-    learner: Learner,
-    train: Sequence[Batch],
-    *,
-    neutral: bool = False,
-    **details: Any,
-) -> FeatureModel:
+def _fields(
+    past: AuctionData, method: str, feature_set: FeatureSet, rows: int, **details: Any
+) -> dict[str, Any]:
+    """What every fit on features has."""
     weights, account = _index(past, method)
-    return FeatureModel(
-        cutoff=int(past.times[-1]),
-        feature_set=feature_set,
-        learner=learner,
-        neutral=neutral,
-        details={"rows": row_count(train), "index": account, "weights": weights, **details},
-    )
+    details = {"rows": rows, "index": account, "weights": weights, **details}
+    return {"cutoff": int(past.times[-1]), "feature_set": feature_set, "details": details}
