@@ -31,6 +31,14 @@ def show(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def outcome(measures: dict[str, float]) -> str:
+    if measures["ruined"]:
+        return "ruined"
+    return (
+        f"{measures['sharpe']:.2f} ({measures['net'] / 1e3:,.0f})" if measures["trades"] else "cash"
+    )
+
+
 def real(folder: str, *legs: str) -> None:
     """Each model's net Sharpe ratio, its profit in thousands, and the headline in unseen years."""
     show("File", "Legs", *STUDY.models, "learned, unseen years")
@@ -39,10 +47,7 @@ def real(folder: str, *legs: str) -> None:
             universe = Path(folder, "us_members.csv") if name == "us_bars" else None
             path = Path(folder, f"{name}.parquet")
             result = pairs.run(path, universe=universe, legs=size, models="all")
-            cells = [
-                f"{each['sharpe']:.2f} ({each['net'] / 1e3:,.0f})" if each["trades"] else "cash"
-                for each in result.models.values()
-            ]
+            cells = map(outcome, result.models.values())
             returns = result.net_returns()[year:]
             daily = returns.groupby(returns.index.date).sum().to_numpy()
             later = sharpe(daily, per_year=365 if name == "crypto_1h" else 252)
@@ -70,12 +75,12 @@ def false_edges(seeds: str, *legs: str) -> None:
 
     This leaves out the verdict's further doubts, so it can only overcount.
     """
-    free = {"fee_bps": 0, "borrow_rate": 0, "max_sets": 5000}
+    free = {"fee_bps": 0, "borrow_rate": 0, "max_pairs": 8, "max_sets": 2000}
     show("Legs", "Markets", *STUDY.models)
     for size in map(int, legs or "2345"):
         claims: Counter[str] = Counter()
         for seed in range(int(seeds)):
-            result = pairs.run(dirty_market(seed), legs=size, models="all", **free)
+            result = pairs.run(dirty_market(seed).head(900), legs=size, models="all", **free)
             for name in STUDY.models:
                 returns = result.net_returns(name)
                 evidence = Evaluator(returns.index.to_numpy("datetime64[D]"), Calendar()).evidence

@@ -107,3 +107,11 @@ def test_it_holds_cash_where_the_record_shows_no_gain():
     result = pairs.run(stocks.prices(no_edge=True, seed=3), models="learned", fee_bps=20, jobs=1)
     assert result.models["zscore"]["net"] < 0 == result.models["learned"]["trades"]
     assert any("showed no gain" in note for note in result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "error::RuntimeWarning:relval.pairs")
+def test_a_total_loss_at_a_delisting_leaves_the_record_finite():
+    bars = stocks.prices(days=420, assets=12, groups=1, delistings=0.4, seed=2)
+    lost = bars.with_columns(pl.selectors.starts_with("delist") * 0 - 1)
+    record = pairs.run(lost, window=200, models="all", max_pairs=4, jobs=1).record
+    assert np.isfinite(record[*NAMES, "t_statistic"].to_numpy()).all() and record["rows"][-1] > 0

@@ -146,13 +146,19 @@ class _Fitted(NamedTuple):
 def _prepare(pair: Prices, settings: BacktestSettings) -> _Fitted:
     train, first = settings.train, settings.train - 1
     if settings.end is not None:
-        pair = pair.rows(slice(position(pair.times, settings.end, "--end", after=True)))
+        if not (stop := position(pair.times, settings.end, "--end", after=True)):
+            raise DataError(f"--end {settings.end} is before the first row.")
+        pair = pair.rows(slice(stop))
     filled, before = forward_filled(pair.closes), pair
     if settings.start is not None:
         if (start := position(pair.times, settings.start, "--start")) < train:
             raise DataError(
                 f"--train {train} needs as many rows before --start {settings.start}, and this "
                 f"pair has {start}. Lower --train, or start later."
+            )
+        if start + 3 > len(pair.times):
+            raise DataError(
+                f"--start {settings.start} leaves under 3 rows to score. Start earlier."
             )
         pair, filled, first = pair.rows(slice(start - train, None)), filled[start - train :], train
         before = before.rows(slice(start))
@@ -161,7 +167,7 @@ def _prepare(pair: Prices, settings: BacktestSettings) -> _Fitted:
     if len(pair.times) < first + 3:
         raise DataError(
             f"A backtest with --train {train} needs at least {first + 3} rows, and this pair has "
-            f"{len(pair.times)}. Lower --train, or widen --start and --end."
+            f"{len(pair.times)}. Lower --train."
         )
     check_spread(filled[:train], pair.assets)
     training, hedge = Hedge.start(filled[:train], settings).follow(filled[:first])

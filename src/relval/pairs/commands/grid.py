@@ -58,16 +58,21 @@ def run_grid(
 ) -> np.ndarray:
     """Return the `MEASURES` as (rules, fees, rates, measures). The market's rates are changed.
 
-    Costs change no decision, so each rule is run once. And an account that neither borrows cash nor
-    is ruined at the highest fee has the same fills at a lower one, so its journal serves them all.
+    Costs change no decision, so each rule is run once, and neighbours often give the same orders.
+    An account that neither borrows cash nor is ruined at the highest fee has the same fills at a
+    lower one, so its journal serves them all.
     """
     bars, highest = len(book.reasons), grid.fees.max()
     found = np.zeros((len(grid.levels), len(grid.fees), len(grid.borrow), len(MEASURES)))
+    orders = _orders(book.wanted[:0])
     for rule, levels in enumerate(grid.levels):
         book.levels[0, : len(levels)], book.standing[:] = levels, 0
         _empty(book.positions, np.inf)
         trade_pairs(market, signals, book, bars - 1)
-        orders = _orders(book.wanted)
+        before, orders = orders, _orders(book.wanted)
+        if rule and _are_equal(orders, before):
+            found[rule] = found[rule - 1]
+            continue
         for rate, borrow in enumerate(grid.borrow):
             market.financing[:] = grid.financing[rate]
             if not np.isnan(borrow):
@@ -95,6 +100,12 @@ def _orders(wanted: np.ndarray) -> SortedOrders:
                 bar_of[count], leg_of[count], shares[count] = bar, leg, wanted[bar, leg]
                 count += 1
     return SortedOrders(bar_of[:count], leg_of[:count], shares[:count], np.zeros(count, np.int8))
+
+
+@kernel
+def _are_equal(first: SortedOrders, second: SortedOrders) -> bool:
+    same_legs = np.array_equal(first.bar, second.bar) and np.array_equal(first.leg, second.leg)
+    return same_legs and np.array_equal(first.shares, second.shares)
 
 
 @kernel

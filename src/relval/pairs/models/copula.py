@@ -76,6 +76,7 @@ class CopulaSignal:
         return Reading(score, np.ones(len(score))), replace(self, indices=indices[-1].copy())
 
 
+@np.errstate(divide="ignore", invalid="ignore")  # a delisting may leave nothing
 def _side_returns(series: SpreadSeries) -> np.ndarray:
     """(days, 2) the returns of A, and of its hedge on the hedge's gross value."""
     before, hedge = series.closes[MEMORY - 1 : -1], series.hedge

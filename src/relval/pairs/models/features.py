@@ -122,7 +122,9 @@ class LegAverages:
         averages, were that white noise.
         """
         traded = (market.status[1:] & FRESH != 0) & (market.marks[:-1] > 0) & (market.marks[1:] > 0)
-        returns = np.where(traded, market.marks[1:] / market.marks[:-1] - 1, 0.0)
+        returns = (
+            np.divide(market.marks[1:], market.marks[:-1], np.ones(traded.shape), where=traded) - 1
+        )
         squares = _moving_average(returns**2, self.risk[0], _keep(_RISK_HALF_LIFE))
         counts = _moving_average(traded.astype(float), self.risk[1], _keep(_RISK_HALF_LIFE))
         sd = np.sqrt(np.divide(squares, counts, out=np.zeros(squares.shape), where=counts > 0))

@@ -43,7 +43,10 @@ def features(series: SpreadSeries) -> np.ndarray:
     level, b = windows[:, 0] - hedged.sum(axis=1), np.abs(hedged[:, :, [-6, -1]]).sum(axis=1)
     changes = np.diff(level, axis=1)
     columns = [series.z, changes[:, -1], level[:, -1] - level[:, -6], changes.std(axis=1, ddof=1)]
-    return np.column_stack([*columns, b[:, 1] / b[:, 0] - 1])
+    growth = np.divide(
+        b[:, 1], b[:, 0], np.ones(len(b)), where=b[:, 0] != 0
+    )  # 0 after a total loss
+    return np.column_stack([*columns, growth - 1])
 
 
 def labels(series: SpreadSeries, horizon: int, delay: int = 0) -> np.ndarray:

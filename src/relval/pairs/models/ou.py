@@ -60,8 +60,9 @@ def spread_terms(
     """Return the arguments of `optimal_levels` for a past spread, at a one-bar market's costs."""
     z, values, sd = series.z, series.values[-1:], series.sd[-1]
     either_side = (borrow_cost(market, legs, values) + borrow_cost(market, legs, -values)) / 2
+    before = z[:-1] - z[:-1].mean()
     return (
-        float(np.polyfit(z[:-1], z[1:], 1)[0]),
+        float(before @ z[1:] / (before @ before)) if before.any() else math.nan,
         one_way_cost(market, legs, values, gross).item() / sd,
         either_side.item() / bars_per_year / sd,
     )

@@ -82,7 +82,7 @@ class Record:
         is_due = rows.bar + span < len(marks)
         due, waiting = (OpenRows(*(each[mask] for each in rows)) for mask in (is_due, ~is_due))
         filled, later = known[DELAY : DELAY + len(marks)], known[span:]
-        beyond_market = later - filled * (1 + _median_return(later / filled - 1))
+        beyond_market = later - filled * (1 + _median_return(filled, later))
         outcome = (due.weights * beyond_market[due.bar[:, None] + span, due.legs]).sum(axis=1)
         table = np.column_stack([due.features, outcome.clip(-_MOST_SDS, _MOST_SDS)])
         return replace(
@@ -128,8 +128,10 @@ class Record:
         return float(np.clip((self.t_statistic - DOUBTED) / (TRUSTED - DOUBTED), 0, 1))
 
 
-def _median_return(returns: np.ndarray) -> np.ndarray:
+def _median_return(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """(bars, 1) the median over the assets that moved, which leaves out those that have stopped."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # a delisting may leave nothing
+        returns = after / before - 1
     moved = np.isfinite(returns) & (returns != 0)
     ordered, count = np.sort(np.where(moved, returns, np.inf)), moved.sum(axis=1, keepdims=True)
     low, high = (np.take_along_axis(ordered, at, axis=1) for at in ((count - 1) // 2, count // 2))
