@@ -5,13 +5,14 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from options.chains import listed
 from scipy.optimize import minimize
 
 from relval.options import black_scholes, implied_vol, run, simulate
 from relval.options.chain import Chain
 from relval.options.models import correction
 from relval.options.models.arbitrage import without_arbitrage
-from relval.options.models.daily_quotes import daily_quotes, spot_move
+from relval.options.models.daily_quotes import daily_quotes
 from relval.options.models.effects import EFFECTS
 from relval.options.models.fits import LastImpliedVols
 from relval.options.quotes import read_history
@@ -20,6 +21,16 @@ from relval.options.settings import QuoteSettings
 
 def history(frame):
     return read_history(frame.drop("bid", "ask", strict=False), QuoteSettings())[0]
+
+
+def headline(frame, **settings):
+    return run(frame, models="surface_br", jobs=1, **settings).forecasts.filter(model="surface_br")
+
+
+def ratio(frame, **settings):
+    """The headline's MSE over the baseline's."""
+    models = run(frame, models="surface_br", jobs=1, **settings).models
+    return models["surface_br"]["mse"] / models["last_iv"]["mse"]
 
 
 @pytest.fixture(scope="module")
@@ -72,15 +83,19 @@ def test_last_iv_follows_a_contract_and_else_the_smile():
         assert prices[calls["contract"][row]] == pytest.approx(expected.item())
 
 
-def test_a_dividend_that_adjusts_the_strikes_is_no_move(exact):
-    paid = exact.with_columns(pl.col("spot", "strike", "price") * 0.98)
-    day, later = (Chain.of(history(frame)) for frame in (exact, paid))
-    assert spot_move(100, day.contract, day.terms.strike, later) == pytest.approx(0, abs=1e-12)
+def test_a_dividend_that_adjusts_the_strikes_is_no_move():
+    quotes = simulate(days=5, noise=0).drop("bid", "ask")
+    factor = pl.when(pl.col("date") == quotes["date"].max()).then(0.9).otherwise(1)
+    paid = quotes.with_columns(pl.col("spot", "strike", "price") * factor)
+    plain, adjusted = (headline(each, window=4)["predicted"] for each in (quotes, paid))
+    assert adjusted.to_numpy() == pytest.approx(0.9 * plain.to_numpy(), abs=1e-6)
 
 
 def test_a_close_is_remembered_by_its_values(exact):
-    one, same = (daily_quotes(Chain.of(history(exact))) for _ in range(2))
-    other = daily_quotes(Chain.of(history(exact.with_columns(pl.col("price") * 1.001))))
+    one, same, other = (
+        daily_quotes(Chain.of(rows), rows.carries[0])
+        for rows in map(history, [exact, exact, exact.with_columns(pl.col("price") * 1.001)])
+    )
     assert one is same
     assert one != other
 
@@ -97,8 +112,9 @@ def days_of_evidence(truth, rng, days=60):
 def test_eliminating_the_shocks_is_generalised_least_squares(monkeypatch):
     monkeypatch.setattr(correction, "_UPDATES", 1)
     tables, grams = days_of_evidence(np.ones(len(EFFECTS)), np.random.default_rng(0), days=4)
-    usual = np.array(list(EFFECTS.values()))
-    gram, pull = np.linalg.inv(np.outer(usual, usual) + 0.49 * np.eye(len(usual))), 0
+    usual, sd, baseline = np.array(list(EFFECTS.values())).T
+    gram = np.linalg.inv(0.4**2 * np.outer(usual - baseline, usual - baseline) + np.diag(sd**2))
+    pull = gram @ (0.8 * usual + 0.2 * baseline)
     for x, y, z in tables:
         weighted = np.linalg.solve(np.eye(len(y)) + z @ z.T, x).T
         gram, pull = gram + weighted @ x, pull + weighted @ y
@@ -112,7 +128,47 @@ def test_planted_weights_are_recovered_and_noise_yields_none():
         assert weights == pytest.approx(truth, abs=0.08)
 
 
-def test_with_one_day_to_learn_from_the_headline_is_the_surface():
-    result = run(simulate(days=4), models="surface_br,surface", window=1, jobs=1)
-    ours, prior = (result.forecasts.filter(model=name) for name in ("surface_br", "surface"))
-    assert ours["predicted"].to_numpy() == pytest.approx(prior["predicted"].to_numpy())
+def test_where_nothing_beats_last_iv_the_headline_stays_with_it():
+    assert ratio(simulate(days=70, no_edge=True)) < 1.05
+
+
+def test_stale_marks_that_allow_arbitrage_are_followed():
+    quotes, rng = simulate(days=30, noise=0.002).drop("bid", "ask"), np.random.default_rng(0)
+    marked = pl.when(
+        pl.lit(rng.random(quotes.height) < 0.1) | pl.col("contract").is_first_distinct()
+    )
+    stale = quotes.with_columns(price=marked.then("price")).with_columns(
+        pl.col("price").forward_fill().over("contract")
+    )
+    assert ratio(stale, window=10) < 1.05
+
+
+def test_a_spot_that_parity_contradicts_is_not_carried_on():
+    quotes = simulate(days=9, noise=0.0001)
+    [*_, wrong, _] = quotes["date"].unique().sort()
+    spoilt = quotes.with_columns(pl.col("spot") + (pl.col("date") == wrong))
+    assert ratio(spoilt, window=8) < 0.4
+
+
+def test_a_holiday_that_repeats_the_day_before_changes_no_later_forecast():
+    quotes = simulate(days=9)
+    [*_, before, holiday, last] = quotes["date"].unique().sort()
+    shut = quotes.filter(pl.col("date") != holiday)
+    repeated = pl.concat([shut, quotes.filter(date=before).with_columns(date=holiday)])
+    one, other = headline(shut, window=7), headline(repeated, window=8)
+    expected = pytest.approx(one["predicted"].to_numpy(), abs=0.002)
+    assert other.filter(date=last)["predicted"].to_numpy() == expected
+
+
+def test_volatility_falls_once_an_event_that_was_priced_has_come():
+    def day(later, spot, event):
+        def pricer(strike, years, call):
+            vol = np.sqrt(0.04 + event**2 / years)
+            return black_scholes(spot, strike, years, 0.04, vol, call=call)
+
+        chain = listed(pricer, np.array([10, 17, 24, 60]) - later, spread=0.02).drop("contract")
+        return chain.with_columns(
+            pl.col("date", "expiry") + pl.duration(days=later), spot=spot, rate=0.04
+        )
+
+    assert ratio(pl.concat([day(-1, 100.0, 0.07), day(0, 92.0, 0)]), window=1) < 0.25

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import relval
 from relval.errors import DataWarning
-from relval.options import black_scholes, greeks, run
+from relval.options import black_scholes, greeks, run, simulate
 from relval.options.models.model import MODELS
 
 pytestmark = pytest.mark.filterwarnings("ignore::relval.errors.DataWarning")
@@ -88,6 +88,14 @@ def test_with_nothing_new_it_values_the_next_weekday(runs, quotes):
     assert table["fair_value"].to_numpy() == pytest.approx(black_scholes(*terms, call=call))
     assert table["vega"].to_numpy() == pytest.approx(greeks(*terms, call=call).vega)
     assert table["delta"].to_numpy() == pytest.approx(greeks(*terms, call=call).delta, abs=0.01)
+
+
+def test_the_next_day_is_not_a_holiday(tmp_path):
+    holidays = ["2015-01-19", "2015-02-16", "2015-04-03", "2015-05-25", "2015-07-03"]
+    quotes = simulate(days=175, assets=3).filter(~pl.col("date").cast(pl.String).is_in(holidays))
+    run(quotes, models="last_iv", start="2015-09-03", out=tmp_path / "run", **QUICK)
+    assert quotes["date"].max() == dt.date(2015, 9, 4)  # the Friday before Labor Day
+    assert set(relval.load(tmp_path / "run").predict(quotes)["date"]) == {dt.date(2015, 9, 8)}
 
 
 def test_your_own_models_are_saved_if_they_give_arrays(quotes, tmp_path):

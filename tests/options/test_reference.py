@@ -37,6 +37,17 @@ def test_calls_and_puts_through_a_crash(reference, assert_no_arbitrage):
     assert_no_arbitrage(result.forecasts.filter(model="surface_br").join(rates, on="date"))
 
 
+def test_the_headline_travels_to_an_index_and_to_stale_marks(reference):
+    spx = pl.read_parquet(reference / "options" / "spx_2019.parquet")
+    marks = reference / "layouts" / "options" / "montreal_sxo.csv"
+    for quotes, settings, most in (
+        (spx.filter(pl.col("strike") % 50 == 0), {"window": 15}, 0.9),
+        (marks, {"window": 2, "rate": 0.02}, 1.05),
+    ):
+        models = run(quotes, models="surface_br", jobs=1, **settings).models
+        assert models["surface_br"]["mse"] < most * models["last_iv"]["mse"]
+
+
 @pytest.mark.filterwarnings("ignore::relval.errors.DataWarning")
 def test_vix_options_are_judged_against_their_own_forwards(reference):
     path = reference / "layouts" / "options" / "cboe_eod_vix.csv"

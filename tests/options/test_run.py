@@ -123,7 +123,7 @@ def test_american_options_are_kept_and_priced_with_their_premium():
     terms, call = (quotes["spot"], quotes["strike"], years, 0.08, 0.2), quotes["type"] == "call"
     fair = american_price(*terms, call=call)
     quotes = quotes.with_columns(price=fair, bid=fair - 0.02, ask=fair + 0.02).drop("rate")
-    result = run(quotes.filter(pl.col("bid") > 0), models="surface_br,bs", window=3, jobs=1)
+    result = run(quotes.filter(pl.col("bid") > 0), models="surface,bs", window=3, jobs=1)
     assert "The quotes show American exercise" in notes(result)
     assert all(own["inside_share"] == 1 for own in result.models.values())
     assert result.forecasts.filter(type="put")["actual"].max() > 10

@@ -126,8 +126,8 @@ def _weights(fits: pl.DataFrame) -> Figure:
     names = [label(name) for name in EFFECTS]
     return Figure(
         f"What {HEADLINE} learnt",
-        "The weight of each effect in each day's fit. White means that the window gave no support "
-        "for it, so the surface was left alone.",
+        "The weight of each effect in each day's fit. It starts from what is usual, and moves as "
+        "far as the window supports.",
         [charts.heatmap(fits["date"][::step], names, weights[:, ::step], limit=4)],
         wide=True,
         layout={"yaxis": {"autorange": "reversed"}},

@@ -124,7 +124,9 @@ def _fit_table(run: WalkForwardOutput[Quotes, RunSettings]) -> pl.DataFrame:
 
 
 def _columns(details: Mapping[str, Any]) -> dict[str, Any]:
-    columns = {name: value for name, value in details.items() if isinstance(value, str | float)}
+    columns = {
+        name: value for name, value in details.items() if isinstance(value, str | float | bool)
+    }
     columns |= details.get("parameters", {})
     columns |= {
         f"in_sample_{key}": details["errors"][key] for key in MEASURES if "errors" in details
@@ -150,6 +152,11 @@ def _troubles(fits: pl.DataFrame) -> Iterator[str]:
             )
             warnings.warn(note, ConvergenceWarning, stacklevel=2)
             yield note
+        if "repairs" in own.columns and (kept := own.filter(repairs=False).height):
+            yield (
+                f"On {kept:,} of {own.height:,} days {name} kept any arbitrage in the last prices: "
+                "the window showed that it lasts, as in stale marks, or was too short to tell."
+            )
         if replaced := own.filter(~_FAILED)["replaced"].sum():
             yield f"{name} had no price for {replaced:,} quotes, and was given {BASELINE}'s."
     floored = fits.group_by("model", maintain_order=True).agg(pl.col("floored").sum())

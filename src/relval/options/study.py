@@ -6,6 +6,7 @@ import numpy as np
 
 from relval.data import Rows, Source
 from relval.engine import DecisionTable, ForecastLayout, Result, Study, run_study
+from relval.options import format_1  # noqa: F401 (it lets runs of format 1 be read)
 from relval.options.anomalies import daily_spots, quote_anomalies, remember
 from relval.options.commands.predict import predict_output
 from relval.options.commands.simulate import simulate

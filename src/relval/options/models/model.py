@@ -11,7 +11,7 @@ from relval.errors import DataError
 from relval.options.chain import Chain
 from relval.options.models import paper
 from relval.options.models.correction import fit_correction
-from relval.options.models.daily_quotes import daily_quotes
+from relval.options.models.daily_quotes import DailyQuotes, daily_quotes
 from relval.options.models.fits import LastImpliedVols, Pricer, PricingFit, PricingOutput, checked
 from relval.options.quotes import Quotes
 from relval.options.settings import NetworkSettings
@@ -46,11 +46,11 @@ class PricingModel:
         if self.name == BASELINE:
             return _baseline(past), {}
         if self.name == "surface":
-            return daily_quotes(_days(past)[-1]).surface, {}
+            return _days(past)[-1].surface, {}
         if self.name == HEADLINE:
-            closes = [daily_quotes(day) for day in _days(past)]
-            corrected = fit_correction(closes, self.horizon, spotless="spot" in past.labels)
-            return corrected, {"weights": corrected.weights}
+            spotless = "spot" in past.labels
+            corrected = fit_correction(_days(past), self.horizon, past.calendar, spotless=spotless)
+            return corrected, {"weights": corrected.weights, "repairs": corrected.repairs}
         quotes, pricer, prior = _sound(past), None, None
         details: dict[str, Any] = {}
         if formula := paper.FORMULA_OF.get(self.name):
@@ -108,8 +108,8 @@ def _chain(past: Quotes) -> Chain:
 
 
 @once_per_fold
-def _days(past: Quotes) -> list[Chain]:
-    return _chain(past).days()
+def _days(past: Quotes) -> list[DailyQuotes]:
+    return [daily_quotes(day, _carry(past, day.date[0])) for day in _chain(past).days()]
 
 
 @once_per_fold

@@ -1,43 +1,31 @@
-"""A smooth volatility surface and implied forwards, fitted to one day's prices.
+"""``surface``: one day's surface, carried to a later day."""
 
-Each expiry has a forward, and a log volatility that is a polynomial in bounded moneyness::
-
-    ln vol = a0 + a1 u + ... + a8 u^8,        u = REACH tanh(ln(K / F) / (REACH width sqrt(T)))
-
-so the wings level off. A Gaussian prior holds the higher terms near zero until many precise quotes
-call for them. It also ties neighbouring expiries together, which is what finds the forward from
-calls alone, and keeps a thin expiry sane. Quotes far from the fit are given less weight, as under
-Student's t, so that a bad one moves nothing.
-"""
-
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from relval.options.chain import Chain
-from relval.options.learning.levenberg_marquardt import (
-    LevenbergMarquardt,
-    Residuals,
-    effective_parameters,
-    precision,
-)
-from relval.options.models.arbitrage import without_arbitrage
+from relval.durations import TRADING_DAYS
+from relval.options.chain import YEAR, Chain
 from relval.options.models.fits import PriceForecast
 from relval.options.pricing.black import OptionTerms, black
-from relval.options.pricing.fitting import typical_vol
+from relval.options.surfaces.carry import Carry
+from relval.options.surfaces.prices import PriceSurface
 from relval.store import storable
 
-REACH = 4.0
-_SHAPE_SD = np.array([0.5, 0.15, 0.05, 0.02, 0.008, 0.003, 0.001, 0.0003, 0.0001])
-_LOG_VOL = np.log([1e-3, 10.0])
-_FREEDOM = 4.0
-_ABSURD = 40.0
-_PASSES = 4
+_SAME_SLICE = 0.13 / YEAR  # two days' quotes may be taken at different hours
+_NEAR = 16 / YEAR
+_EVENT_DAYS, _LEAST_EVENT = 5.0, 0.03  # the least that an event holds: days of variance, and SD
+_BUMP = 0.05  # in SDs
 
 
 class Valuation(NamedTuple):
-    """What a surface says of each option. `slope` is that of log volatility in log strike."""
+    """What a surface says of each option.
+
+    `moneyness` is the log strike in SDs, levelling off at 4. `slope` is that of log volatility in
+    log strike.
+    """
 
     terms: OptionTerms
     price: np.ndarray
@@ -48,147 +36,105 @@ class Valuation(NamedTuple):
     slope: np.ndarray
 
 
-@storable("options.surface")
+@storable("options.carried_surface")
 @dataclass(frozen=True)
-class Surface:
-    """One day's surface. It moves with the spot, and each expiry keeps its smile as it ages.
+class CarriedSurface:
+    """One day's surface, for later days. Each slice keeps its smile as it ages.
 
     Attributes
     ----------
-    expiry : (expiries,) ascending.
-    excess : (expiries,) the annual rate at which the forward outgrows the spot and its carry.
-    shape : (expiries, terms) the coefficients of each smile.
-    width : the volatility that scales moneyness.
-    noise : the SD of a typical quote about the surface, as a share of the spot.
+    expiry : (slices,) ascending.
+    basis : (slices,) the log of the forward over the spot with its carry.
+    level, skew : (slices,) the log of the volatility at the money, and its slope in log strike.
     """
 
+    date: np.datetime64
+    prices: PriceSurface
     expiry: np.ndarray
-    excess: np.ndarray
-    shape: np.ndarray
-    width: float
-    noise: float
+    basis: np.ndarray
+    level: np.ndarray
+    skew: np.ndarray
+
+    @classmethod
+    def fit(cls, day: Chain, carry: Carry) -> Self:
+        """Fit one day's quotes."""
+        prices, firsts = PriceSurface.fit(day, carry), day.grouped()[0]
+        basis = np.log(prices.carry.forward / carry.net_of_dividends(day).carried[firsts])
+        slices = np.arange(len(firsts))
+        smiles, forward = prices.smiles, prices.carry.forward
+        level, down, up = (
+            smiles.at(slices, smiles.moneyness(slices, forward * np.exp(place * smiles.width)))
+            for place in (0, -0.5, 0.5)
+        )
+        return cls(
+            day.date[0], prices, day.expiry[firsts], basis, level, (up - down) / smiles.width
+        )
+
+    @property
+    def excess(self) -> np.ndarray:
+        """The annual rate at which each slice's forward outgrows the spot and its carry."""
+        return self.basis / self.prices.carry.maturity
 
     @property
     def daily(self) -> float:
         """The SD of the spot's return on one trading day."""
-        return self.width / 252**0.5
+        return float(np.exp(np.median(self.level))) / TRADING_DAYS**0.5
 
-    def excess_at(self, expiry: np.ndarray) -> np.ndarray:
-        """The excess rate of any expiries."""
-        return np.interp(expiry.astype(float), self.expiry.astype(float), self.excess)
+    def event(self, move: float, moves: np.ndarray) -> tuple[float, float]:
+        """The chance that the spot's log `move` was an event that was priced, and its variance.
 
-    def value(self, chain: Chain) -> Valuation:
-        """Price a chain of this day or a later one. A new expiry takes after its neighbours."""
-        known, wanted = self.expiry.astype(float), chain.expiry.astype(float)
-        shape = [np.interp(wanted, known, each) for each in self.shape.T]
-        forward = chain.carried * np.exp(self.excess_at(chain.expiry) * chain.terms.maturity)
-        return _value(chain.terms._replace(forward=forward), np.array(shape), self.width)
+        Weekly expiries show an event before the first, such as earnings: their total variance
+        grows at a steady rate, but not from zero. The event is as likely on any day up to then.
+        A crisis looks the same, but for the size of the `moves` before it.
+        """
+        maturity = self.prices.carry.maturity
+        near = maturity <= maturity[0] + _NEAR
+        if maturity[0] > _NEAR or np.ptp(maturity[near]) < _NEAR / 3:
+            return 0.0, 0.0
+        rate, variance = np.polyfit(maturity[near], (np.exp(2 * self.level) * maturity)[near], 1)
+        daily = max(rate / TRADING_DAYS, moves @ moves / max(len(moves), 1), 1e-8)
+        if variance < max(_EVENT_DAYS * daily, _LEAST_EVENT**2):
+            return 0.0, 0.0
+        others = max(maturity[0] * TRADING_DAYS - 1, 1)
+        event = math.exp(-(move**2) / (2 * (variance + daily))) / math.sqrt(variance + daily)
+        ordinary = (1 + move**2 / (4 * daily)) ** -3.5 / math.sqrt(daily)  # Student's t, of 6
+        return event / (event + others * ordinary), float(variance)
+
+    def at(self, expiry: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Interpolate one value for each slice to any expiries."""
+        return np.interp(expiry.astype(float), self.expiry.astype(float), values)
 
     def forecast(self, chain: Chain) -> PriceForecast:
-        """The nearest prices to the surface's that are free of static arbitrage."""
-        value = self.value(chain)
-        return without_arbitrage(chain.on_forward(value.terms.forward), value.price)
+        """Prices where each smile moves with its forward. They allow no butterfly arbitrage."""
+        terms, then = self._terms(chain)
+        vol = self.prices.vol(then._replace(strike=terms.strike * then.forward / terms.forward))
+        return PriceForecast(black(terms, vol).price, terms.forward)
 
+    def value(self, chain: Chain, adjustment: float) -> Valuation:
+        """Value a later day's options where each strike keeps its volatility.
 
-def fit_surface(day: Chain) -> Surface:
-    """Fit one day's quotes. One with a wide spread is expected to be noisier."""
-    errors = _SurfaceResiduals(day)
-    descent = LevenbergMarquardt(
-        errors, np.zeros(len(errors.root)), len(day), alpha=0.5, damping=1.0
-    )
-    # The first pass expects errors of half a percent of the spot's annual SD, or the start's own.
-    noise = max(0.005 * errors.width, 1.5 * float(np.median(np.abs(errors.at(descent.weights)[0]))))
-    for _ in range(_PASSES):
-        errors.reweigh(descent.weights, noise)
-        descent.at, descent.beta = errors(descent.weights), 0.5 / noise**2
-        descent.converge(0.02, most=10)
-        gamma = effective_parameters(descent.at.normal[0], descent.alpha, descent.beta).sum()
-        # One imagined quote with the last pass's noise keeps a thin day from fitting exactly.
-        beta = precision(
-            np.count_nonzero(errors.robust_weights) - gamma + 1, descent.at.error + noise**2
-        )
-        noise = max(float(0.5 / beta) ** 0.5, 1e-6)
-    shift, *shape = errors.parameters(descent.weights)
-    first = errors.firsts
-    excess = (np.log(day.terms.forward / day.carried)[first] + shift) / day.terms.maturity[first]
-    return Surface(day.expiry[first], excess, np.column_stack(shape), errors.width, noise)
+        `adjustment` is the factor by which a dividend has changed the strikes since.
+        """
+        terms, then = self._terms(chain)
+        width = np.exp(self.at(chain.expiry, self.level)) * np.sqrt(terms.maturity)
+        strikes = (terms.strike / adjustment * np.exp(i * _BUMP * width) for i in (0, -1, 1))
+        vol, down, up = (self.prices.vol(then._replace(strike=each)) for each in strikes)
+        moneyness = 4 * np.tanh(np.log(terms.strike / terms.forward) / (4 * width))
+        slope = np.log(up / down) / (2 * _BUMP * width)
+        return Valuation(terms, *black(terms, vol), vol, moneyness, slope)
 
+    def after_event(self, chain: Chain, value: Valuation, variance: float) -> Valuation:
+        """The same valuation, less the `variance` of an event that has passed."""
+        total = np.exp(2 * self.at(chain.expiry, self.level)) * chain.terms.maturity
+        vol = value.vol * np.sqrt(np.maximum(1 - variance / total, 0.25))
+        return value._replace(vol=vol, **black(value.terms, vol)._asdict())
 
-def quote_noise(value: Valuation) -> np.ndarray:
-    """Each quote's noise beside a typical one's. A stale close is off in proportion to delta."""
-    return np.sqrt(0.25 + 3 * (value.by_forward / value.terms.forward) ** 2)
-
-
-def student_t_weights(errors: np.ndarray) -> np.ndarray:
-    """The factors that make least squares a fit under Student's t, for errors in SDs."""
-    return np.sqrt((_FREEDOM + 1) / (_FREEDOM + errors**2))
-
-
-def _value(terms: OptionTerms, shape: np.ndarray, width: float) -> Valuation:
-    """`shape` is (terms, options)."""
-    scale = width * np.sqrt(terms.maturity)
-    u = REACH * np.tanh(np.log(terms.strike / terms.forward) / (REACH * scale))
-    level, slope = shape[-1], np.zeros(len(u))
-    for coefficient in shape[-2::-1]:
-        level, slope = level * u + coefficient, slope * u + level
-    vol = np.exp(np.minimum(np.maximum(level, _LOG_VOL[0]), _LOG_VOL[1]))
-    return Valuation(terms, *black(terms, vol), vol, u, slope * (1 - (u / REACH) ** 2) / scale)
-
-
-class _SurfaceResiduals:
-    """A day's weighted errors, as a function of weights whose prior is standard normal."""
-
-    def __init__(self, day: Chain) -> None:
-        self.day, self.spread = day, day.spread / day.spot
-        _, self.firsts, self.group = np.unique(day.expiry, return_index=True, return_inverse=True)
-        self.width = typical_vol(day.terms, day.price)
-        self.root = _prior_root(day.terms.maturity[self.firsts])
-        self.robust_weights = np.ones(len(day))
-
-    def parameters(self, weights: np.ndarray) -> np.ndarray:
-        """(1 + terms, expiries): the shift of the log forward, and the smile's coefficients."""
-        parameters = (self.root @ weights).reshape(-1, len(self.firsts))
-        parameters[1] += np.log(self.width)
-        return parameters
-
-    def at(self, weights: np.ndarray) -> tuple[np.ndarray, Valuation]:
-        """The errors as shares of the spot, and the valuation."""
-        own, terms = self.parameters(weights)[:, self.group], self.day.terms
-        value = _value(terms._replace(forward=terms.forward * np.exp(own[0])), own[1:], self.width)
-        return (value.price - self.day.price) / self.day.spot, value
-
-    def reweigh(self, weights: np.ndarray, noise: float) -> None:
-        """Trust each quote by its expected noise, and less the further it is from the fit."""
-        errors, value = self.at(weights)
-        size = np.hypot(quote_noise(value), self.spread / (4 * noise))
-        errors /= size * noise
-        # An absurd quote gets no trust at all, or it would still swell the estimate of the noise.
-        self.robust_weights = student_t_weights(errors) * (np.abs(errors) < _ABSURD) / size
-
-    def __call__(self, weights: np.ndarray) -> Residuals:
-        errors, value = self.at(weights)
-        errors *= self.robust_weights
-        return Residuals(float(errors @ errors), lambda: self._normal(errors, value))
-
-    def _normal(self, errors: np.ndarray, value: Valuation) -> tuple[np.ndarray, np.ndarray]:
-        """``J'J`` and ``J'e``, summed by expiry, since a quote depends on its own alone."""
-        by_shape = value.by_vol[:, None] * np.vander(value.moneyness, len(_SHAPE_SD), True)
-        slopes = np.column_stack([value.by_forward - value.by_vol * value.slope, by_shape])
-        slopes *= (self.robust_weights / self.day.spot)[:, None]
-        blocks = np.add.reduceat(slopes[:, :, None] * slopes[:, None], self.firsts)
-        pull = np.add.reduceat(slopes * errors[:, None], self.firsts).T.ravel()
-        by_expiry = self.root.reshape(slopes.shape[1], len(self.firsts), -1).transpose(1, 0, 2)
-        half = (blocks @ by_expiry).transpose(1, 0, 2).reshape(self.root.shape)
-        return self.root.T @ half, self.root.T @ pull
-
-
-def _prior_root(maturity: np.ndarray) -> np.ndarray:
-    """A square root of the prior covariance of the parameters, flattened."""
-    count = len(maturity)
-    alike = np.exp(-np.abs(np.subtract.outer(np.log(maturity), np.log(maturity))) / 4)
-    alike += 1e-6 * np.eye(count)
-    forward = 0.002**2 + 0.05**2 * np.outer(maturity, maturity) * alike + 0.0005**2 * np.eye(count)
-    root = np.zeros(((len(_SHAPE_SD) + 1) * count,) * 2)
-    root[:count, :count] = np.linalg.cholesky(forward)
-    root[count:, count:] = np.kron(np.diag(_SHAPE_SD), np.linalg.cholesky(alike))
-    return root
+    def _terms(self, chain: Chain) -> tuple[OptionTerms, OptionTerms]:
+        """The options on this surface's basis, and as they stood on its own day."""
+        terms, listed = chain.terms, self.prices.carry.maturity
+        excess = self.at(chain.expiry, self.excess)
+        then = terms.maturity + (chain.date[0] - self.date).astype(float) / YEAR
+        nearest = listed[np.searchsorted((listed[1:] + listed[:-1]) / 2, then)]
+        then = np.where(np.abs(nearest - then) < _SAME_SLICE, nearest, then)
+        now = terms._replace(forward=chain.carried * np.exp(excess * terms.maturity))
+        return now, self.prices.carry.terms(terms.strike, then, terms.call)

@@ -17,7 +17,7 @@ def error_scales(day: Chain, delta: np.ndarray | float) -> np.ndarray:
     as its premium for early exercise.
     """
     half = day.spread / 2
-    close = np.sqrt(0.25 + 3 * np.square(delta))
+    close = close_noise(delta)
     if not (quoted := half[half > 0]).size:
         scales = close * _CLOSE_SHARE * day.spot
     else:
@@ -26,17 +26,22 @@ def error_scales(day: Chain, delta: np.ndarray | float) -> np.ndarray:
     return np.hypot(scales, _PREMIUM_DOUBT * day.premium)
 
 
+def close_noise(delta: np.ndarray | float) -> np.ndarray:
+    """The noise of a close, beside that of one at the money."""
+    return np.sqrt(0.25 + 3 * np.square(delta))
+
+
 def is_quoted(day: Chain) -> bool:
     """Whether most options have a bid and an ask, and not just a close."""
     return bool(2 * np.count_nonzero(day.spread) > len(day))
 
 
-def student_t_weights(errors: np.ndarray) -> np.ndarray:
+def student_t_weights(errors: np.ndarray, absurd: float = _ABSURD) -> np.ndarray:
     """The weights that make least squares a fit under Student's t, for errors in SDs.
 
-    An absurd error gets none, or it would still swell the estimate of the noise.
+    An `absurd` error gets none, or it would still swell the estimate of the noise.
     """
-    return np.where(np.abs(errors) < _ABSURD, (_FREEDOM + 1) / (_FREEDOM + errors**2), 0.0)
+    return np.where(np.abs(errors) < absurd, (_FREEDOM + 1) / (_FREEDOM + errors**2), 0.0)
 
 
 def student_t_loss(errors: np.ndarray) -> float:
@@ -55,7 +60,8 @@ def medians(values: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
 
 def slice_noise(errors: np.ndarray, group: np.ndarray, noise: float) -> np.ndarray:
     """Each error's SD: `noise`, or more where its whole slice is off, which no outlier explains."""
-    return np.maximum(medians(np.abs(errors), group, group[-1] + 1)[group], noise)
+    typical = medians(np.abs(errors), group, group[-1] + 1)[group]
+    return np.maximum(typical - noise, noise)
 
 
 def robust_sd(errors: np.ndarray) -> float:

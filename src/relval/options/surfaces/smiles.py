@@ -38,7 +38,7 @@ _STEEPEST = 0.5  # Lee's bound: total variance grows no faster than the log stri
 
 # SDs of the prior, for the log volatility's derivatives by u over one unit of u. Tuned on SPX of
 # April and May 2019, SPY, AAPL, SSE 50ETF to 2018, and Heston's prices.
-_OWN_SD = {1: 3.0, 2: 0.5, 3: 3.0}
+_OWN_SD = {True: {1: 3.0, 2: 0.5, 3: 3.0}, False: {1: 3.0, 2: 0.25, 3: 0.3}}  # quotes; closes
 _BETWEEN_SD = {0: 0.5, 1: 0.15, 2: 0.25}  # from one slice to another, e times as long
 _APART = 0.02  # what is added to the log of that ratio
 _FORWARD_SD, _YIELD_SD, _SLICE_SD = 0.002, 0.05, 0.0007
@@ -153,7 +153,7 @@ def fit_smiles(day: Chain, *, on_future: bool = False) -> tuple[Smiles, np.ndarr
     u = np.clip(smiles.moneyness(group, terms.strike), -_FARTHEST, _FARTHEST)
     low = math.floor(min(u.min() - 3 * _MARGIN, _SPAN[0]) / SPACING) - 1
     count = math.ceil(max(u.max() + 3 * _MARGIN, _SPAN[1]) / SPACING) + 2 - low
-    place, prior = u / SPACING - low, _prior(maturity, count, on_future)
+    place, prior = u / SPACING - low, _prior(maturity, count, is_quoted(day), on_future)
 
     def solved(*linear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         band = prior.copy(order="F")
@@ -183,8 +183,11 @@ def fit_smiles(day: Chain, *, on_future: bool = False) -> tuple[Smiles, np.ndarr
         scales = error_scales(day, by_forward / moved.forward) if step < 2 else scales
         errors = (day.price - price) / scales
         # A fit follows its own quotes, and the more closely the fewer they are.
-        freedom = max(1 - 4 * len(firsts) / len(day), 0.3)
-        noise = max(robust_sd(errors) / math.sqrt(freedom), noise / 2, least, 0.0 if step else 0.3)
+        sane = student_t_weights(errors / max(robust_sd(errors), least)) > 0
+        freedom = max(1 - 4 * len(firsts) / sane.sum(), 0.3)
+        noise = max(
+            robust_sd(errors[sane]) / math.sqrt(freedom), noise / 2, least, 0.0 if step else 0.3
+        )
         if np.sqrt(np.mean((errors - before) ** 2)) < _SETTLED * noise:
             break
         sd = slice_noise(errors, group, noise)
@@ -215,7 +218,7 @@ def _levels(day: Chain, group: np.ndarray, maturity: np.ndarray) -> np.ndarray:
     return np.clip(np.interp(maturity, maturity[slices], levels), 0.005, 10)
 
 
-def _prior(maturity: np.ndarray, count: int, on_future: bool) -> np.ndarray:
+def _prior(maturity: np.ndarray, count: int, quoted: bool, on_future: bool) -> np.ndarray:
     """The precision of all the slices' coefficients and log forwards, as a lower band."""
 
     def penalty(sds: dict[int, float]) -> np.ndarray:
@@ -225,7 +228,7 @@ def _prior(maturity: np.ndarray, count: int, on_future: bool) -> np.ndarray:
             block[:-1, :-1] += SPACING * derivative.T @ derivative / sd**2
         return block
 
-    own, between = penalty({0: 10.0} | _OWN_SD), penalty(_BETWEEN_SD)
+    own, between = penalty({0: 10.0} | _OWN_SD[quoted]), penalty(_BETWEEN_SD)
     ties = 1 / (np.diff(np.log(maturity)) + _APART)
     both = np.append(ties, 0) + np.append(0, ties)
     band = np.zeros((count + 4, len(maturity), count + 1))
