@@ -1,5 +1,6 @@
 """One day's auction as (tick, stock) arrays, and the operations that features are written in."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -161,20 +162,11 @@ class Day:
 
         `column` is a name, such as ``"target"``, or a function of that day.
         """
-        return self._own_ticks(self.whole_earlier(column, days))
-
-    def whole_earlier(self, column: Column, days: int = 1) -> np.ndarray:
-        """As `earlier`, with all that day's ticks even where this one is cut short."""
-        _check_lookback(days)
-        return self._remembered(
-            ("earlier", column, days), lambda: self._mean_of(column, days, days)
-        )
+        return self._over_days(column, days, days)
 
     def usual(self, column: Column, days: int = LOOKBACK) -> np.ndarray:
         """The mean of `earlier` over the last so many days, skipping blanks."""
-        _check_lookback(days)
-        found = self._remembered(("usual", column, days), lambda: self._mean_of(column, 1, days))
-        return self._own_ticks(found)
+        return self._over_days(column, 1, days)
 
     def alike(self, values: np.ndarray) -> np.ndarray:
         """The mean over each stock's peers at each tick, weighted by how alike they are.
@@ -190,20 +182,45 @@ class Day:
             memo[key] = compute()
         return memo[key]
 
-    def _own_ticks(self, whole: np.ndarray) -> np.ndarray:
+    def _over_days(self, column: Column, nearest: int, furthest: int) -> np.ndarray:
+        if not 1 <= furthest <= LOOKBACK:
+            raise SettingsError(
+                f"A feature can look back from 1 to {LOOKBACK} days, and not {furthest}."
+            )
+        key = column, nearest, furthest
+        whole = self._remembered(key, lambda: self._mean_of(*key))
         first = int(self.seconds_in_bucket[0, 0]) // TICK_SECONDS
         return whole[first : first + len(self.present)]
 
     def _mean_of(self, column: Column, nearest: int, furthest: int) -> np.ndarray:
-        total, count = np.zeros((2, TICKS, len(self.stock_id)))
-        for day in filter(None, self.previous[nearest - 1 : furthest]):
-            values = day[column] if isinstance(column, str) else column(day)
-            if values.shape != day.present.shape:
-                values = day.grid(values)
-            places = places_in(day.stock_id, self.stock_id)
-            kernels.accumulate(read_only(np.asarray(values, float)), places, total, count)
+        days = [day for day in self.previous[nearest - 1 : furthest] if day]
+        found = [day._column(column) for day in days]
+        ticks = max(map(len, found), default=1)
+        total, count = np.zeros((2, ticks, len(self.stock_id)))
+        for day, values in zip(days, found, strict=True):
+            values = values if len(values) == ticks else read_only(day.grid(values))
+            kernels.accumulate(values, places_in(day.stock_id, self.stock_id), total, count)
         with np.errstate(invalid="ignore"):
-            return read_only(total / count)
+            return np.broadcast_to(total / count, (TICKS, len(self.stock_id)))
+
+    def _column(self, column: Column) -> np.ndarray:
+        """A closed day's column, or its one row if it has one value for each stock.
+
+        Ten later days ask for such a row, so it is kept, unless a closure would be kept with it.
+        """
+        if (known := self._summaries.get(column)) is not None:
+            return known
+        values = np.asarray(self[column] if isinstance(column, str) else column(self), float)
+        if values.shape != self.stock_id.shape:
+            return read_only(values if values.shape == self.present.shape else self.grid(values))
+        row = read_only(values[None].copy())
+        if getattr(column, "__closure__", None) is None:
+            self._summaries[column] = row
+        return row
+
+    @functools.cached_property
+    def _summaries(self) -> dict[Column, np.ndarray]:
+        return {}
 
     def _peers(self) -> tuple[np.ndarray, np.ndarray]:
         """As (peers, stocks), each one's place among today's stocks, and its weight.
@@ -241,8 +258,3 @@ class Day:
     def _listed(self, values: np.ndarray) -> np.ndarray:
         """Blank the stocks without a row, whose very existence may not be known yet."""
         return self.grid(np.where(self.present, values, np.nan))
-
-
-def _check_lookback(days: int) -> None:
-    if not 1 <= days <= LOOKBACK:
-        raise SettingsError(f"A feature can look back from 1 to {LOOKBACK} days, and not {days}.")

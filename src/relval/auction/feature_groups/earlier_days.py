@@ -13,10 +13,10 @@ def earlier(day: Day) -> Columns:
     """The stock's earlier targets and auctions at this second, and yesterday's closing book."""
     yield "usual_target", day.usual("target")
     yield "yesterday_auction_lean", day.earlier(imbalance_share)
-    yield "closing_auction_lean", day.whole_earlier(imbalance_share)[-1]
-    yield "closing_book_lean", day.whole_earlier(book_imbalance)[-1]
-    yield "closing_near_gap", day.whole_earlier(_near_gap)[-1]
-    yield "closing_wap", (day.whole_earlier("wap")[-1] - 1) * BP
+    yield "closing_auction_lean", day.earlier(_closing_auction_lean)
+    yield "closing_book_lean", day.earlier(_closing_book_lean)
+    yield "closing_near_gap", day.earlier(_closing_near_gap)
+    yield "closing_wap", day.earlier(_closing_wap)
 
 
 @group(memory=0)
@@ -44,8 +44,20 @@ def alike(day: Day) -> Columns:
     yield "peers_auction_lean", day.alike(imbalance_share(day))
 
 
-def _near_gap(day: Day) -> np.ndarray:
-    return above_wap(day, day.near_price)
+def _closing_auction_lean(day: Day) -> np.ndarray:
+    return imbalance_share(day)[-1]
+
+
+def _closing_book_lean(day: Day) -> np.ndarray:
+    return book_imbalance(day)[-1]
+
+
+def _closing_near_gap(day: Day) -> np.ndarray:
+    return above_wap(day, day.near_price)[-1]
+
+
+def _closing_wap(day: Day) -> np.ndarray:
+    return (day.wap[-1] - 1) * BP
 
 
 def _mean_move(day: Day) -> np.ndarray:
