@@ -26,15 +26,15 @@ def speed(run: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         _beside("features", auction_jobs.features("usual", Path(folder)), calls=1)
         _beside("all features", auction_jobs.all_features("usual", Path(folder)), calls=1)
-        for place, model in enumerate(("ensemble", "network", "lightgbm+mirrored+network")):
-            (place := Path(folder) / str(place)).mkdir()
+        for model in ("ensemble", "network"):
+            (place := Path(folder) / model).mkdir()
             case = auction_jobs.live_case(200, place, model, run and Path(run))
             _beside(f"live tick, {model}", case, calls=55)
 
 
 def _beside(name: str, case, calls: int) -> None:
     def seconds(work) -> float:
-        return min(timeit.repeat(work, timer=time.process_time, number=calls, repeat=5)) / calls
+        return min(timeit.repeat(work, timer=time.process_time, number=calls, repeat=3)) / calls
 
     answer, ours = case.ours(), seconds(case.ours)
     print(f"{name}, {case.size}: {ours * 1000:.1f} ms")

@@ -73,14 +73,15 @@ def test_narrowing_blanks_what_float32_cannot_hold():
     same(out[:2], [np.nan, 2])
 
 
-@pytest.mark.parametrize("fewest", [5, 10_000], ids=["trees", "no splits"])
-def test_the_forest_equals_lightgbm_to_the_last_bit(fewest):
+@pytest.mark.parametrize(("fewest", "leaves"), [(5, 31), (2, 128), (2, 129), (10_000, 31)])
+def test_the_forest_equals_lightgbm_to_the_last_bit(fewest, leaves):
+    """Up to 128 leaves are numbered in one byte. With too few rows there are no splits."""
     rng = np.random.default_rng(0)
     x = rng.standard_normal((2, 1500, 5)).round(2).astype(np.float32)
     x[..., :2][rng.random((2, 1500, 2)) < 0.2] = np.nan
     x[1, ::7] = np.nan  # blanks in columns that had none in training
     y = np.nan_to_num(x[0], nan=2).prod(axis=1) + 1
-    options = {"verbose": -1, "min_data_in_leaf": fewest, "num_threads": 1}
+    options = {"verbose": -1, "min_data_in_leaf": fewest, "num_leaves": leaves, "num_threads": 1}
     booster = lightgbm.train(options, lightgbm.Dataset(x[0], y), 20)
     ours = forest.parse(booster.model_to_string())
     for rows in x:

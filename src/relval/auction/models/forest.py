@@ -1,8 +1,9 @@
 """LightGBM's trees, read from its text and evaluated here, to the same last bit.
 
 LightGBM walks each row down each tree, and mispredicts a branch at most nodes. Here each node is
-applied to a run of rows at once, which has no branches and fills the vector lanes. That is several
-times as fast for trees of this size, and a saved model needs no LightGBM to forecast.
+applied to a run of rows at once, which has no branches. Each value is first replaced by its place
+among its column's thresholds, a byte, so that a vector holds 32 rows. That is many times as fast
+for trees of this size, and a saved model needs no LightGBM to forecast.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 from relval.errors import StoreError
 from relval.kernels import kernel
 
-_RUN = 256
+_RUN, _BLANK = 256, 255
 _DEFAULT_LEFT, _KNOWS_BLANKS = 2, 8  # bits of a node's decision_type
 
 
@@ -21,17 +22,21 @@ class Forest(NamedTuple):
 
     Attributes
     ----------
-    left, right : a later node of the same tree or, as ``~leaf``, one of its leaves.
+    thresholds : each column's distinct ones, ascending. Column `c` has ``edges[c]:edges[c + 1]``.
+    tests : (nodes, 2) a row goes left if its byte plus the first, wrapping round, is at most the
+        second. Adding 1 is what takes a blank to the left.
+    links : (nodes, 3) its own number in its tree; then its left and right child, each a later node
+        or, as ``~leaf``, one of the tree's leaves.
     leaves : their values. A tree has one more leaf than it has nodes.
     """
 
     width: int
+    thresholds: np.ndarray
+    edges: np.ndarray
     starts: np.ndarray
     column: np.ndarray
-    threshold: np.ndarray
-    blank_left: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
+    tests: np.ndarray
+    links: np.ndarray
     leaves: np.ndarray
     gain: np.ndarray
 
@@ -55,67 +60,84 @@ def parse(text: str) -> Forest:
     exact, kind = field("threshold", float), field("decision_type", int)
     with np.errstate(over="ignore"):
         near = exact.astype(np.float32)
-    forest = Forest(
-        width=int(header["max_feature_idx"]) + 1,
-        starts=np.append(0, (field("num_leaves", int) - 1).cumsum()),
-        column=field("split_feature", int),
-        threshold=np.where(near > exact, np.nextafter(near, -np.inf), near),
-        blank_left=np.where(kind & _KNOWS_BLANKS, kind & _DEFAULT_LEFT > 0, exact >= 0),
-        left=field("left_child", np.int32),
-        right=field("right_child", np.int32),
-        leaves=field("leaf_value", float),
+    threshold = np.where(near > exact, np.nextafter(near, -np.inf), near)
+    blank_left = np.where(kind & _KNOWS_BLANKS, kind & _DEFAULT_LEFT > 0, exact >= 0)
+    width, sizes = int(header["max_feature_idx"]) + 1, field("num_leaves", int) - 1
+    column, leaves = field("split_feature", int), field("leaf_value", float)
+    left, right = field("left_child", int), field("right_child", int)
+    # The compiled loop takes every index on trust.
+    lengths = {*map(len, (column, threshold, left, right)), len(leaves) - len(sizes)}
+    _require((sizes >= 0).all() and lengths == {sizes.sum()})
+    starts = np.append(0, sizes.cumsum())
+    size, own = np.repeat(sizes, sizes), np.arange(len(column)) - np.repeat(starts[:-1], sizes)
+    for child in (left, right):
+        _require(np.where(child < 0, ~child <= size, (own < child) & (child < size)).all())
+    _require(((column >= 0) & (column < width)).all())
+    splits, split = np.unique(np.column_stack([column, threshold]), axis=0, return_inverse=True)
+    edges = np.searchsorted(splits[:, 0], np.arange(width + 1))
+    _require(np.diff(edges).max(initial=0) < _BLANK)
+    number = np.min_scalar_type(~int(sizes.max(initial=0)))
+    return Forest(
+        width=width,
+        thresholds=splits[:, 1].astype(np.float32),
+        edges=edges,
+        starts=starts,
+        column=column,
+        tests=np.column_stack([blank_left, split - edges[column] + blank_left]).astype(np.uint8),
+        links=np.column_stack([own, left, right]).astype(number),
+        leaves=leaves,
         gain=field("split_gain", float),
     )
-    if not _is_sound(forest):
+
+
+def _require(is_sound: bool | np.bool_) -> None:
+    if not is_sound:
         raise StoreError("The saved trees are damaged. Repeat the run.")
-    return forest
-
-
-def _is_sound(forest: Forest) -> bool:
-    """Whether every index is in bounds, which the compiled loop takes on trust."""
-    sizes, nodes = np.diff(forest.starts), forest.starts[-1]
-    lengths = {*map(len, forest[2:7]), len(forest.leaves) - len(sizes)}
-    if (sizes < 0).any() or lengths != {nodes}:
-        return False
-    size, own = np.repeat(sizes, sizes), np.arange(nodes) - np.repeat(forest.starts[:-1], sizes)
-    child = np.array([forest.left, forest.right])
-    inside = np.where(child < 0, ~child <= size, (own < child) & (child < size))
-    return bool(inside.all() and ((forest.column >= 0) & (forest.column < forest.width)).all())
 
 
 @kernel
 def _total(
     features: np.ndarray,
+    thresholds: np.ndarray,
+    edges: np.ndarray,
     starts: np.ndarray,
     column: np.ndarray,
-    threshold: np.ndarray,
-    blank_left: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
+    tests: np.ndarray,
+    links: np.ndarray,
     leaves: np.ndarray,
 ) -> np.ndarray:
-    total, at = np.zeros(features.shape[1]), np.empty(_RUN, np.int32)
+    total, at = np.zeros(features.shape[1]), np.empty(_RUN, links.dtype)
     for first in range(0, len(total), _RUN):
         sums = total[first : first + _RUN]
+        places = _places(features, first, len(sums), thresholds, edges)
         for tree in range(len(starts) - 1):
             start, stop = starts[tree], starts[tree + 1]
             at[:] = 0 if stop > start else -1
             for node in range(start, stop):
-                values = features[column[node], first : first + _RUN]
-                here, limit, low, high = (
-                    np.int32(node - start),
-                    threshold[node],
-                    left[node],
-                    right[node],
-                )
-                if blank_left[node]:  # any comparison with a blank is false
-                    for i in range(len(values)):
-                        child = high if values[i] > limit else low
-                        at[i] = child if at[i] == here else at[i]
-                else:
-                    for i in range(len(values)):
-                        child = low if values[i] <= limit else high
-                        at[i] = child if at[i] == here else at[i]
+                here, left, right = links[node, 0], links[node, 1], links[node, 2]
+                which, shift, limit = np.uint64(column[node]), tests[node, 0], tests[node, 1]
+                for i in range(_RUN):
+                    child = left if np.uint8(places[which, i] + shift) <= limit else right
+                    at[i] = child if at[i] == here else at[i]
             for i in range(len(sums)):
-                sums[i] += leaves[start + tree + ~at[i]]
+                sums[i] += leaves[np.uint64(start + tree + ~at[i])]
     return total
+
+
+@kernel
+def _places(
+    features: np.ndarray, first: int, rows: int, thresholds: np.ndarray, edges: np.ndarray
+) -> np.ndarray:
+    """For a run of rows, how many of its column's thresholds each value is above; or `_BLANK`."""
+    places = np.zeros((len(features), _RUN), np.uint8)
+    values, above = np.zeros(_RUN, np.float32), np.empty(_RUN, np.int32)
+    for column in range(len(features)):
+        for i in range(rows):
+            values[i], above[i] = features[column, first + i], 0
+        for place in range(edges[column], edges[column + 1]):
+            threshold = thresholds[place]
+            for i in range(_RUN):
+                above[i] += values[i] > threshold
+        for i in range(rows):
+            places[column, i] = _BLANK if np.isnan(values[i]) else above[i]
+    return places
