@@ -21,6 +21,7 @@ nav:
       - own-models.md
   - Pairs:
       - pairs.md
+      - pairs-results.md
   - Stat-arb:
       - statarb.md
       - statarb-signals.md

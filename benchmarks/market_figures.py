@@ -25,45 +25,44 @@ def sharpe(measures: dict[str, float]) -> str:
 
 
 def defaults(folder: Path) -> None:
-    """Both studies on each panel, as whole commands."""
+    """Stat-arb on each panel, as a whole command."""
     panels = {
         "us_bars": ["--universe", folder / "us_members.csv"],
         "cn_bars": [],
         "etf_bars": [],
         "crypto_1h": [],
     }
-    for study in ("pairs", "statarb"):
-        for name, flags in panels.items():
-            with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as scratch:
-                arguments = [
-                    study,
-                    "run",
-                    folder / f"{name}.parquet",
-                    *flags,
-                    "--out",
-                    f"{out}/run",
-                ]
-                seconds, peak = command(arguments, Path(scratch))
-                summary = json.loads(Path(out, "run", "summary.json").read_text("utf-8"))
-            lead = summary["models"][summary["headline"]]
-            baseline = summary["models"].get("pca/ou", {}).get("sharpe")
-            cells = [
-                study,
-                name,
-                f"{lead['gross_sharpe']:.2f}",
-                sharpe(lead),
-                f"{baseline:.2f}" if baseline else "",
+    for name, flags in panels.items():
+        with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as scratch:
+            arguments = [
+                "statarb",
+                "run",
+                folder / f"{name}.parquet",
+                *flags,
+                "--out",
+                f"{out}/run",
             ]
-            print(
-                "|",
-                " | ".join([*cells, summary["finding"], f"{seconds:.0f}", f"{peak / 2**20:.1f}"]),
-                "|",
-                flush=True,
-            )
+            seconds, peak = command(arguments, Path(scratch))
+            summary = json.loads(Path(out, "run", "summary.json").read_text("utf-8"))
+        lead = summary["models"][summary["headline"]]
+        baseline = summary["models"].get("pca/ou", {}).get("sharpe")
+        cells = [
+            "statarb",
+            name,
+            f"{lead['gross_sharpe']:.2f}",
+            sharpe(lead),
+            f"{baseline:.2f}" if baseline else "",
+        ]
+        print(
+            "|",
+            " | ".join([*cells, summary["finding"], f"{seconds:.0f}", f"{peak / 2**20:.1f}"]),
+            "|",
+            flush=True,
+        )
 
 
 def flattery(folder: Path) -> None:
-    """The headlines on the S&P 500, with and without survivors and free liquidity."""
+    """Both studies on the S&P 500, with and without survivors and free liquidity."""
     bars, spells = (
         pl.read_parquet(folder / "us_bars.parquet"),
         pl.read_csv(folder / "us_members.csv", try_parse_dates=True),
