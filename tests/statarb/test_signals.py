@@ -269,11 +269,23 @@ def test_a_regressor_gets_named_columns():
 
 def test_the_command_reports_on_each_signal_and_counts_the_trials(cli, files):
     given = files / "prices.parquet", files / "signals.parquet"
-    flags = "--window", 200, "--jobs", 1, "--horizons", "2,10", "--out", "study", "--json"
+    flags = (
+        "--window",
+        200,
+        "--jobs",
+        1,
+        "--horizons",
+        "2,10",
+        "--trials",
+        500,
+        "--out",
+        "study",
+        "--json",
+    )
     summary = cli("statarb", "signals", *given, *flags).json
     planted, noise = summary["signals"]
     assert summary["finding"] == "edge" and "planted (by" in summary["verdict"]
-    assert planted["difference_low"] > 0 and noise["q_value"] > 0.05 and summary["trials"] >= 3
+    assert planted["difference_low"] > 0 and noise["q_value"] > 0.05 and summary["trials"] >= 500
     assert planted["sharpe_with"] == relval.load(files / "run").models[HEADLINE]["sharpe"]
     assert planted["turnover_share"] == pytest.approx(0.8, abs=0.02)
     study = relval.load("study")

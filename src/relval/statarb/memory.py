@@ -78,6 +78,9 @@ def _signal_notes(old: RecentInputs, prices: PricesWithSignals) -> list[str]:
         if prices.signal_ages[-1, :, place].min() > old.silences[name]:
             late.append(name)
     remarks = {
+        "These signals are new, and left out until a new run": [
+            name for name in prices.signal_names if name not in old.scores
+        ],
         f"On {last} these signals differ from what the run saw. They were restated, or need more "
         "history than was given": restated,
         "These signals have gone longer without a new value than they did in the run's last year. "

@@ -1,6 +1,7 @@
 """``statarb signals``: what each of a user's signals foretells, and what it adds after costs."""
 
 import functools
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ from relval.statarb.user_signals.reader import SignalTable
 from relval.trading import Evaluator, Ledger, on_calendar
 
 ALL, NONE = "with all signals", "with no signals"
+_LEAST_RESOLVED_P = 0.0005
 _MOST_SIGNALS = 50  # each costs a backtest
 
 
@@ -122,7 +124,8 @@ def _assess(tables: Mapping[str, SignalTable], run: StudyOutput) -> Result:
         "bottom quantiles that changes in a bar."
     )
     view = ReportTable("What each signal adds", caption, added, printed=True)
-    shared["verdict"] = _verdict(added, run.trials).adding(shared["verdict"].text)
+    on_all = shared["verdict"].text.replace(ALL, f"the rule {ALL}")
+    shared["verdict"] = _verdict(added, run.trials).adding(on_all[0].upper() + on_all[1:])
     shared["figures"] = [*plots.figures(added, found), *shared["figures"][:1]]
     shared["views"] = [view, *plots.views(found), *shared["views"]]
     shared["tables"] |= {"contributions": added, **found}
@@ -143,9 +146,17 @@ def _contributions(
             "sharpe_with": evaluator.sharpe(excess[ALL]),
             "sharpe_without": evaluator.sharpe(without),
         }
-        q_value = np.minimum(test["p_value"] * max(evaluator.trials, len(names)), 1.0)
+        q_value = np.minimum(_tail(test) * max(evaluator.trials, len(names)), 1.0)
         rows.append({"signal": name} | ratios | test | {"q_value": float(q_value)})
     return pl.DataFrame(rows)
+
+
+def _tail(test: Mapping[str, float]) -> float:
+    """The p-value; by the normal law where it is too small for the bootstrap's draws to show."""
+    if not test["p_value"] < _LEAST_RESOLVED_P:
+        return test["p_value"]
+    error = (test["difference_high"] - test["difference_low"]) / (2 * 1.96)
+    return min(math.erfc(abs(test["sharpe_difference"]) / error / 2**0.5), test["p_value"])
 
 
 def _verdict(added: pl.DataFrame, trials: int) -> Verdict:
