@@ -178,8 +178,9 @@ def test_lots_are_real_shares():
 @both
 def test_size_costs_more_and_a_thin_market_fills_almost_nothing(study):
     def sized(times, prices=BARS, **changes):
-        size = {"capital": 1e6 * times} | ({"gross": 1e5 * times} if study is pairs else {})
-        return run(study, prices, **size, **changes)
+        """Both rules are blind to impact and to volume, which ``learned`` is not."""
+        own = {"gross": 1e5 * times} if study is pairs else {"models": "ridge/level"}
+        return run(study, prices, capital=1e6 * times, **own, **changes)
 
     small, large = sized(1), sized(100, participation=0)
     assert lead(large)["impact"] / 100 == pytest.approx(10 * lead(small)["impact"], rel=0.25)
