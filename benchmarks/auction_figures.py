@@ -65,9 +65,9 @@ def simulated() -> None:
 
 
 def network() -> None:
-    """The network's share of signals that aren't in a stock's own row, beside the trees'."""
+    """The network's share of signals that aren't in a stock's own row."""
     for signal in ("order", "peers"):
-        print(signal, _shares(auction.simulate(signal=signal, truth=True), "network,lightgbm"))
+        print(signal, _shares(auction.simulate(signal=signal, truth=True), "network"))
 
 
 def stages(path: str) -> None:
