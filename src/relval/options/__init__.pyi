@@ -351,7 +351,7 @@ def hedge(
     quotes : a file, or a pandas or polars frame, with a row for each date and contract.
     settings : a `HedgeSettings` to start from. The keywords below change it.
     models : The deltas, as a,b or all; also surface and bs_br. FILE.py:NAME is your own.
-    window : The most trading days that a fit sees. A pricing model takes the last 30 of them.
+    window : The most trading days that a fit sees. The networks take the last 30 of them.
     fee_bps : What trading the underlying costs, in basis points of the value.
     hidden : The hidden units of each network.
     rounds : The rounds that each network trains for.

@@ -123,7 +123,7 @@ class HedgeSettings(NetworkSettings, QuoteSettings, WalkForwardSettings):
     models: Names = ("surface_br", "black", "hull_white", "heston", "hs_br")
     """The deltas, as a,b or all; also surface and bs_br. FILE.py:NAME is your own."""
     window: Days = 252
-    """The most trading days that a fit sees. A pricing model takes the last 30 of them."""
+    """The most trading days that a fit sees. The networks take the last 30 of them."""
     fee_bps: FeeBps = 1.0
     """What trading the underlying costs, in basis points of the value."""
 

@@ -6,18 +6,19 @@ import numpy as np
 import polars as pl
 
 from relval.data import Source
-from relval.options.desk.history import FEWEST_DAYS, PRICING_WINDOW
+from relval.options.desk.history import FEWEST_DAYS
 from relval.options.desk.smile_delta import smile_adjustment
 from relval.options.models.model import HEADLINE, PricingModel
 from relval.options.pricing.implied import implied
 from relval.options.quotes import KEYS, read_days
-from relval.options.settings import NetworkSettings, ScreenSettings
+from relval.options.settings import HedgeSettings, NetworkSettings, ScreenSettings
 from relval.options.surfaces.left_out import left_out_values
 from relval.settings import with_settings
 from relval.walkforward import single_threaded_blas
 
 _ONE_BY_ONE = 200
 _FEWEST_GROUPS = 10
+_MOST_PAST_QUOTES = 150_000  # a few seconds' work
 
 
 @with_settings(ScreenSettings)
@@ -58,7 +59,7 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
     greeks = rows.carries[0].greeks(terms, vol, rows["spot"])._asdict()
     has_history = provenance.facts["days"] >= FEWEST_DAYS
     greeks["hedge_delta"] = greeks["delta"] + (
-        _smile_adjustments(quotes, settings) if has_history else 0
+        _smile_adjustments(quotes, settings, len(rows)) if has_history else 0
     )
     rich, cheap = pl.col("bid") - pl.col("fair_value"), pl.col("fair_value") - pl.col("ask")
     flag = pl.when(rich > 0).then(pl.lit("rich")).when(cheap > 0).then(pl.lit("cheap"))
@@ -82,9 +83,10 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
     return table.select(*KEYS, *values, *greeks)
 
 
-def _smile_adjustments(quotes: Source, settings: ScreenSettings) -> np.ndarray:
+def _smile_adjustments(quotes: Source, settings: ScreenSettings, rows: int) -> np.ndarray:
     """What the last day's deltas gain from ``surface_br``, fitted to the days up to it."""
-    past, _ = read_days(quotes, settings, settings.end, PRICING_WINDOW, fewer=True)
+    days = min(max(_MOST_PAST_QUOTES // rows, FEWEST_DAYS), HedgeSettings().window)
+    past, _ = read_days(quotes, settings, settings.end, days, fewer=True)
     day = past.past(len(past.times) - 1, len(past.times))
     if len(past.times) < FEWEST_DAYS:
         return np.zeros(len(day))

@@ -118,7 +118,9 @@ class HedgeModel:
 
     def fit(self, past: ClosingQuotes, seed: int) -> Any:
         """Fit the days up to a close. Where a calibration fails, the delta is Black's."""
-        model, recent = self.model, past.recent(PRICING_WINDOW)
+        model = self.model
+        # How the smile moves with the spot takes far more days to learn than its level does.
+        recent = past.recent(len(past.times) if model == HEADLINE else PRICING_WINDOW)
         if isinstance(model, UserModel):
             if model.is_regressor:
                 return PricerDelta(UserPricingModel(model).fit(recent, seed))
