@@ -83,5 +83,7 @@ def test_what_cannot_be_blended_is_refused():
         relval.combine(run)
     with pytest.raises(DataError, match="doesn't trade"):
         relval.combine(run, replace(run, tables={}))
+    with pytest.raises(DataError, match="a study of signals"):
+        relval.combine(run, replace(run, command="signals"))
     with pytest.raises(DataError, match="share 50 days"):
         relval.combine(run, replace(run, tables={"returns": run.returns.head(50)}))

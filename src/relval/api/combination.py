@@ -96,6 +96,8 @@ def _opened(runs: Sequence[Any]) -> dict[str, Result]:
 
 def _daily_returns(name: str, run: Result) -> pl.DataFrame:
     """The headline's net returns, compounded to the market's own days."""
+    if run.command == "signals":
+        raise DataError(f"{name} is a study of signals. Give a folder from statarb run --signals.")
     if run.study not in STUDIES or "returns" not in run.tables:
         raise DataError(
             f"{name} is from {run.study} {run.command}, which doesn't trade. Leave it out."
