@@ -43,7 +43,10 @@ def speed(path: str) -> None:
     count, studies = len(history.times) - 30, []
     for start in (0, count // 2, count - 1):
         rows = history.past(start, start + 30)
-        frame, window = rows.frame().drop("forward", "iv", "maturity"), Chain.of(rows).sound()
+        frame, window = (
+            rows.frame().drop("forward", "discount", "premium", "iv", "maturity"),
+            Chain.of(rows).sound(),
+        )
         ours, fit = timed(lambda frame=frame: options.calibrate(frame), 3)
         print(f"calibration from {rows.times[0]}: {ours:.3f} s, RMSE {fit.rmse:.8f}")
         times = {}

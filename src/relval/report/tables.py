@@ -24,6 +24,7 @@ _LABELS = {
 }
 _CAPITALS = {"mse", "rmse", "mae", "nrmse", "pca", "atm", "iv", "sd"}
 _PERCENT = ("_return", "_drawdown", "win_rate", "_share", "annual_volatility", "_exposure")
+_PERCENT_NAMES = {"atm_vol", "risk_reversal", "butterfly", "implied_move"}
 _PLAIN = ("year", "row", "date", "cutoff", "opened", "closed", "start", "end", "seed")
 
 
@@ -84,7 +85,7 @@ def format_value(name: str, value: Any) -> str:
         return "" if value is None else str(value)
     if not math.isfinite(value):
         return "undefined"
-    if name.endswith(_PERCENT):
+    if name.endswith(_PERCENT) or name in _PERCENT_NAMES:
         return f"{value:.2%}"
     if name == "deflated_sharpe":  # rounded down, so that it never seems to reach a level
         return f"{math.floor(value * 1000) / 1000:.1%}"

@@ -106,5 +106,6 @@ def _views(tables: dict[str, pl.DataFrame]) -> Iterator[ReportTable]:
     }
     for name, caption in captions.items():
         if tables[name].height:
-            rows = tables[name].with_columns(pl.col(pl.Date).cast(pl.String)).to_dicts()
+            shown = tables[name].rename({"move": "implied_move"}, strict=False)
+            rows = shown.with_columns(pl.col(pl.Date).cast(pl.String)).to_dicts()
             yield ReportTable.of(name.title(), caption, rows, printed=name == "events")

@@ -76,6 +76,7 @@ class CorrectedSurface:
 
     def forecast(self, chain: Chain) -> PriceForecast:
         """Move the surface, and take the nearest prices that are free of static arbitrage."""
+        chain = self.recent.baseline.carried_to(chain)
         moved, prices = moved_prices(chain, *self.recent.effects(chain, self.horizon), self.weights)
         if self.repairs:
             return without_arbitrage(moved, prices)
@@ -163,8 +164,7 @@ def _evidence(
     """One day's evidence. A quote that the day's shocks don't explain is trusted less."""
     recent, day = _recent(days, calendar), later.day
     if spotless:
-        ratio = recent.baseline.spot / day.spot
-        day = replace(day, spot=day.spot * ratio, carried=day.carried * ratio)
+        day = replace(day, spot=np.full(len(day), recent.baseline.spot))
     day, daily = recent.baseline.carried_to(day), recent.surface.daily
     value, (log_vol, log_forward, price) = recent.effects(day, horizon)
     columns = [log_vol * value.by_vol[:, None], log_forward * value.by_forward[:, None], price]

@@ -24,6 +24,7 @@ class DailyQuotes:
     key: str
     day: Chain = field(compare=False)
     carry: Carry = field(compare=False)
+    rateless: bool = False
 
     @functools.cached_property
     def surface(self) -> CarriedSurface:
@@ -33,7 +34,7 @@ class DailyQuotes:
     @functools.cached_property
     def baseline(self) -> LastImpliedVols:
         """What ``last_iv`` keeps of this day."""
-        return LastImpliedVols.of(self.day, self.carry)
+        return LastImpliedVols.of(self.day, self.carry, self.rateless)
 
     @functools.cached_property
     def residual(self) -> np.ndarray:
@@ -43,13 +44,13 @@ class DailyQuotes:
         return (self.day.price - fair) / self.day.spot
 
 
-def daily_quotes(day: Chain, carry: Carry) -> DailyQuotes:
+def daily_quotes(day: Chain, carry: Carry, rateless: bool = False) -> DailyQuotes:
     """The remembered day with these very quotes, or a new one."""
     arrays = [value for value in vars(day).values() if isinstance(value, np.ndarray)]
     style = f"{carry.is_american} {carry.on_future} {carry.spot!r}"
     key = fingerprint(*arrays, *day.terms, *carry.dividends, style)
     copy = day[np.arange(len(day))]  # a view would keep its whole window in memory
-    return _first(DailyQuotes(key, copy, carry))
+    return _first(DailyQuotes(key, copy, carry, rateless))
 
 
 @functools.lru_cache(REMEMBERED * 4)

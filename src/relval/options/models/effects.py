@@ -36,7 +36,7 @@ class Prior(NamedTuple):
 EFFECTS = {
     "leverage": Prior(0, 0.5),
     "short_leverage": Prior(-0.9, 0.5),
-    "skew_leverage": Prior(0.2, 0.5),
+    "skew_leverage": Prior(1.2, 0.5),
     "large_move": Prior(0.3, 0.5),
     "short_large_move": Prior(1.5, 0.5),
     "jump": Prior(4.0, 0.5),
@@ -44,7 +44,7 @@ EFFECTS = {
     "realised": Prior(1.0, 0.5),
     "sticky_moneyness": Prior(0.5, 0.5),
     "skew": Prior(-2.5, 0.5),
-    "weekend": Prior(2.0, 0.5),
+    "weekend": Prior(2.3, 0.5),
     "last_move": Prior(0.6, 0.5),
     "forward_lag": Prior(-0.1, 0.3),
     "close_lag": Prior(-1.2, 0.5),

@@ -56,6 +56,7 @@ class LastImpliedVols:
     excess : for each, the annual rate at which its forward outgrew the spot and its carry.
     rate, surcharge : for each, its rate, and how far parity's exceeded that.
     date, carry : the day, and its dividends and style of exercise. Format 1 lacks these four.
+    rateless : whether rates are known only from the quotes, so that this day's stand in.
     """
 
     spot: float
@@ -68,9 +69,10 @@ class LastImpliedVols:
     surcharge: np.ndarray | None = None
     date: np.datetime64 | None = None
     carry: Carry | None = None
+    rateless: bool = False
 
     @classmethod
-    def of(cls, day: Chain, carry: Carry) -> Self:
+    def of(cls, day: Chain, carry: Carry, rateless: bool = False) -> Self:
         """Remember one day. If no quote has a volatility, options are worth their lower bound."""
         day = carry.net_of_dividends(day[day.iv > 0] if (day.iv > 0).any() else day)
         terms = day.terms
@@ -85,6 +87,7 @@ class LastImpliedVols:
             surcharge=np.round(-np.log(terms.discount) / terms.maturity - day.rate, 10),
             date=day.date[0],
             carry=carry,
+            rateless=rateless,
         )
 
     def chain(self, now: Rows) -> Chain:
@@ -93,7 +96,10 @@ class LastImpliedVols:
 
     def carried_to(self, chain: Chain) -> Chain:
         """As `chain`, for options that are already arrays."""
-        chain, maturity = self.carry_on(chain).net_of_dividends(chain), chain.terms.maturity
+        maturity, own = chain.terms.maturity, self._at(chain.expiry, self.rate)
+        rate = np.where(self.rateless, own, chain.rate)
+        carried = chain.spot * np.exp((rate - chain.dividend) * maturity)
+        chain = self.carry_on(chain).net_of_dividends(replace(chain, rate=rate, carried=carried))
         forward = chain.carried * np.exp(self._at(chain.expiry, self.excess) * maturity)
         discount = np.exp(-(chain.rate + self._at(chain.expiry, self.surcharge)) * maturity)
         return replace(chain, terms=chain.terms._replace(forward=forward, discount=discount))

@@ -22,6 +22,7 @@ from relval.walkforward import once_per_fold
 HEADLINE, BASELINE = "surface_br", "last_iv"
 PAPER = (*paper.FORMULAS, *paper.NETWORKS)
 MODELS = (HEADLINE, "surface", BASELINE, *PAPER)
+_MOST_QUOTES = 12_000  # of a window, for the paper's models, which have at most 49 parameters
 OK, UNSETTLED = "ok", "not converged"
 
 
@@ -51,7 +52,7 @@ class PricingModel:
             spotless = "spot" in past.labels
             corrected = fit_correction(_days(past), self.horizon, past.calendar, spotless=spotless)
             return corrected, {"weights": corrected.weights, "repairs": corrected.repairs}
-        quotes, pricer, prior = _sound(past), None, None
+        quotes, pricer, prior = _sample(past), None, None
         details: dict[str, Any] = {}
         if formula := paper.FORMULA_OF.get(self.name):
             pricer, prior, converged = _calibrated(past, formula)
@@ -109,7 +110,8 @@ def _chain(past: Quotes) -> Chain:
 
 @once_per_fold
 def _days(past: Quotes) -> list[DailyQuotes]:
-    return [daily_quotes(day, _carry(past, day.date[0])) for day in _chain(past).days()]
+    rateless = "rate" in past.labels
+    return [daily_quotes(day, _carry(past, day.date[0]), rateless) for day in _chain(past).days()]
 
 
 @once_per_fold
@@ -118,12 +120,24 @@ def _sound(past: Quotes) -> Chain:
 
 
 @once_per_fold
+def _sample(past: Quotes) -> Chain:
+    quotes = _sound(past)
+    if len(quotes) <= _MOST_QUOTES:
+        return quotes
+    return quotes[
+        np.sort(np.random.default_rng(0).choice(len(quotes), _MOST_QUOTES, replace=False))
+    ]
+
+
+@once_per_fold
 def _baseline(past: Quotes) -> LastImpliedVols:
     chain = _chain(past)
     dates = chain.date[chain.iv > 0] if (chain.iv > 0).any() else chain.date
-    return LastImpliedVols.of(chain[chain.date == dates[-1]], _carry(past, dates[-1]))
+    return LastImpliedVols.of(
+        chain[chain.date == dates[-1]], _carry(past, dates[-1]), "rate" in past.labels
+    )
 
 
 @once_per_fold
 def _calibrated(past: Quotes, name: str) -> paper.Calibrated:
-    return paper.calibrated(_sound(past), name)
+    return paper.calibrated(_sample(past), name)
