@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import relval
-from relval.api.studies import STUDIES
+from relval.api.studies import OTHER_WALKS, STUDIES
 from relval.simulation import stocks
 
 
@@ -34,7 +34,7 @@ def visit():
         yield open_page
 
 
-@pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.parametrize("study", [*STUDIES, *OTHER_WALKS])
 def test_the_demo_finds_its_planted_edge_and_says_so_on_the_first_screen(visit, study, tmp_path):
     result = relval.demo(study, out=tmp_path, jobs=1)[study]
     assert result.verdict.finding == "edge"

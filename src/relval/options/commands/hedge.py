@@ -19,7 +19,7 @@ from relval.options.settings import ChainSimulation, HedgeSettings
 from relval.settings import with_settings
 from relval.walkforward import Fold
 
-_DEMO = ChainSimulation(days=60, assets=5, noise=0.0001)
+_DEMO = ChainSimulation(days=165, assets=3, noise=0.0001)
 
 
 @with_settings(HedgeSettings)
@@ -77,7 +77,7 @@ STUDY: Study[ClosingQuotes, HedgeSettings] = replace(
     anomalies=lambda saved, quotes: [],  # each day's output is from that day's own quotes
     predict_output=_predict,
     simulate=lambda seed, no_edge: simulate(_DEMO, seed=seed, no_edge=no_edge),
-    demo_settings={"models": ("surface_br", "hull_white", "heston"), "min_days": 45},
+    demo_settings={"models": ("surface_br",)},
     decisions=(
         DecisionTable("forecasts", "date", ("contract",), "delta", is_blind=lambda _: False),
     ),
