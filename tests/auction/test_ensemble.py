@@ -155,3 +155,10 @@ def test_the_headline_fits_each_member_once_and_keeps_the_one_that_can_learn(
     result = auction.run(rows, **settings)
     assert (result.headline, len(fitted)) == ("ensemble", 2)
     assert result.summary()["ensembles"]["ensemble"] == {"lightgbm": 1}
+
+
+def test_the_network_copes_with_one_day_one_stock_and_no_core_columns(rows):
+    few = rows.filter(DAY < 2, (DAY == 1) | (pl.col("stock_id") == 0))
+    result = auction.run(few, models="network", groups="book", more_groups=(), steps=2)
+    made = result.forecasts.filter(model="network")["predicted"]
+    assert made.is_finite().all() and made.abs().max() > 0
