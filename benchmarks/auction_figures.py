@@ -58,7 +58,7 @@ def _shares(rows: pl.DataFrame, models: str) -> dict[str, str]:
 
 def simulated() -> None:
     """The headline's share of the best possible gain, and its largest forecast with no edge."""
-    for seed in range(2):
+    for seed in range(4):
         shares = _shares(auction.simulate(seed=seed, truth=True), "ensemble,lightgbm")
         idle = auction.run(auction.simulate(seed=seed, no_edge=True), models="ensemble", jobs=1)
         print(f"seed {seed}: {shares}; no edge {idle.forecasts['predicted'].abs().max()}")
