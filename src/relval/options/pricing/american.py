@@ -22,7 +22,7 @@ from relval.store import storable
 # These were tuned on seeded sweeps, for errors under 2e-5 and 1e-3 on a spot of 100.
 _USUAL, _FINE = scheme(12, 12, 48), scheme(24, 32, 160)
 _TOLERANCE = 8e-8
-STEPS = 320
+STEPS = 500
 _STIFF, _TOO_STIFF = 1.5, 12.0  # the carry to expiry, in SDs
 _NO_PREMIUM = 7.0  # SDs out of the money
 _LEAST_SD, _MOST_SD = 1e-7, 8.0
