@@ -27,7 +27,8 @@ def test_the_python_examples(name, tmp_path, monkeypatch):
 
 def test_a_users_model_in_each_study(cli):
     page = ROOT / "docs" / "own-models.md"
-    [code], [commands] = blocks(page, "python"), blocks(page, "sh")
+    [ensemble, code], [commands] = blocks(page, "python"), blocks(page, "sh")
+    exec(ensemble, {"__name__": "example"})
     Path("mine.py").write_text(code)
     for line in filter(None, commands.splitlines()):
         words = shlex.split(line)[1:]

@@ -13,7 +13,7 @@ _BLOCK = 2**16  # cells at a time, which stay in the processor's cache
 def is_jump(marks: np.ndarray) -> np.ndarray:
     """Mark the (days, assets) last traded prices that jumped from the day before."""
     ratio = np.ones(marks.shape)
-    np.divide(marks[1:], marks[:-1], out=ratio[1:])
+    np.divide(marks[1:], marks[:-1], out=ratio[1:], where=marks[:-1] != 0)  # 0 is a total loss
     return (ratio > JUMP) | (ratio < 1 / JUMP)
 
 
