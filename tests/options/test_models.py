@@ -13,7 +13,7 @@ from relval.options.chain import Chain
 from relval.options.models import correction
 from relval.options.models.arbitrage import without_arbitrage
 from relval.options.models.daily_quotes import daily_quotes
-from relval.options.models.effects import EFFECTS
+from relval.options.models.effects import EFFECTS, HABITS
 from relval.options.models.fits import LastImpliedVols
 from relval.options.quotes import read_history
 from relval.options.settings import QuoteSettings
@@ -113,7 +113,8 @@ def test_eliminating_the_shocks_is_generalised_least_squares(monkeypatch):
     monkeypatch.setattr(correction, "_UPDATES", 1)
     tables, grams = days_of_evidence(np.ones(len(EFFECTS)), np.random.default_rng(0), days=4)
     usual, sd, baseline = np.array(list(EFFECTS.values())).T
-    gram = np.linalg.inv(0.4**2 * np.outer(usual - baseline, usual - baseline) + np.diag(sd**2))
+    together = np.array([usual - baseline, usual * np.isin(list(EFFECTS), HABITS)])
+    gram = np.linalg.inv(0.4**2 * together.T @ together + np.diag(sd**2))
     pull = gram @ (0.8 * usual + 0.2 * baseline)
     for x, y, z in tables:
         weighted = np.linalg.solve(np.eye(len(y)) + z @ z.T, x).T

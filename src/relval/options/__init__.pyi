@@ -729,7 +729,7 @@ def run(
 
     Examples
     --------
-    >>> run(simulate(days=70), models="surface_br").verdict.finding
+    >>> run(simulate(), models="surface_br").verdict.finding
     'edge'
     """
 

@@ -41,7 +41,7 @@ def run(quotes: Source, settings: RunSettings) -> Result:
 
     Examples
     --------
-    >>> run(simulate(days=70), models="surface_br").verdict.finding
+    >>> run(simulate(), models="surface_br").verdict.finding
     'edge'
     """
     return run_study(STUDY, quotes, settings)

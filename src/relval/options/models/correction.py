@@ -24,7 +24,7 @@ from relval.options.chain import Chain
 from relval.options.learning.levenberg_marquardt import effective_parameters, precision
 from relval.options.models.arbitrage import without_arbitrage
 from relval.options.models.daily_quotes import REMEMBERED, DailyQuotes, repeats
-from relval.options.models.effects import EFFECTS, MEMORY, Effects, RecentDays, shortness
+from relval.options.models.effects import EFFECTS, HABITS, MEMORY, Effects, RecentDays, shortness
 from relval.options.models.fits import PriceForecast
 from relval.options.models.surface import Valuation
 from relval.options.pricing.black import black
@@ -34,9 +34,10 @@ from relval.store import storable
 _USUAL, _SD, _BASELINE = np.array(list(EFFECTS.values())).T
 _TRUST, _TRUST_SD = 0.8, 0.4
 _MEAN = _BASELINE + _TRUST * (_USUAL - _BASELINE)
-_PRIOR_ROOT = np.column_stack([_TRUST_SD * (_USUAL - _BASELINE), np.diag(_SD)])
+_TOGETHER = np.column_stack([_USUAL - _BASELINE, _USUAL * np.isin(list(EFFECTS), HABITS)])
+_PRIOR_ROOT = np.column_stack([_TRUST_SD * _TOGETHER, np.diag(_SD)])
 """The weights are their mean plus this times a standard normal: part of the way from ``last_iv`` to
-what is usual, and then each one on its own."""
+what is usual, more or less of the `HABITS`, and then each one on its own."""
 
 _KNOWN = len(EFFECTS) + 1
 _IMAGINED, _IMAGINED_SHOCKS = 4.0, 1.0  # observations of the expected size steady each precision

@@ -59,6 +59,9 @@ EFFECTS = {
 SSE 50ETF options, SPX of spring 2019, and AAPL of January 2016."""
 
 _JUMP = 2.0  # SDs
+HABITS = ("large_move", "short_large_move", "jump", "trend", "realised", "weekend", "last_move")
+"""The effects that come from how traders set volatility, and that a market may lack altogether."""
+
 _RESIDUAL_DAYS = 3
 _WILD = 6.0  # SDs, at which a residual levels off
 _SPOT_SD, _YIELD_SD, _SLICE_SD = 0.003, 0.03, 0.0003
@@ -153,17 +156,19 @@ class RecentDays:
         maturity, short, one = chain.terms.maturity, shortness(chain), np.ones(len(chain))
         days, week = (chain.date[0] - surface.date).astype(int), self.week.count("1")
         idle = min(days - 7 / week * min(self._working_days(chain), horizon + 1), 3.6)
+        # Volatility responds to a move's size, and an SD over more days is a larger move.
+        level, front = math.sqrt(horizon) * one, math.sqrt(horizon) * short
         log_vol = [
-            0.015 * tame * one,
-            0.015 * tame * short,
+            0.015 * tame * level,
+            0.015 * tame * front,
             0.3 * tame_move * surface.at(chain.expiry, surface.skew),
-            0.01 * (math.hypot(z, 0.5) - 0.98) * one,
-            0.0075 * (tame**2 - 1) * short,
-            0.01 * min(max(abs(z) - _JUMP, 0), 6) * one,
-            0.01 * trend * tame * short,
+            0.01 * (math.hypot(z, 0.5) - 0.98) * level,
+            0.0075 * (tame**2 - 1) * front,
+            0.01 * min(max(abs(z) - _JUMP, 0), 6) * level,
+            0.01 * trend * tame * front,
             0.01 * math.log(typical + 0.2) * short,
             -0.5 * tame_move * value.slope,
-            0.005 * tame * value.moneyness * short,
+            0.005 * tame * value.moneyness * front,
             0.25 * idle / (maturity * YEAR + 5),
             0.01 * math.tanh(self.moves[-1:].sum() / (2 * daily)) * short,
         ]

@@ -186,7 +186,7 @@ def bumped(terms: Sequence[Any], cash: CashDividends, *, steps: int = STEPS) -> 
 
     with np.errstate(all="ignore"):
         # A lattice's small error moves with its nodes, so it needs wider differences.
-        width = np.where(maturity >= cash.times.min(initial=np.inf), 0.04, 0.004)
+        width = np.where(maturity >= cash.times.min(initial=np.inf), 0.07, 0.004)
         move = spot * width * np.clip(vol * np.sqrt(maturity), 1e-3, 1)
         price, up, down = at(), at(spot + move), at(spot - move)
         delta, gamma = (up - down) / (2 * move), (up - 2 * price + down) / move**2
