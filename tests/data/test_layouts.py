@@ -428,3 +428,16 @@ def test_a_vendors_file_with_a_title_a_blank_line_and_a_footer(saved, layout):
 def test_a_stated_return_is_a_number_or_a_letter(saved):
     with pytest.raises(DataError, match=r"row 2, column 'RET': '0\.01 or so' is not a number"):
         read_prices(saved(rows("1,{d},{c},0.01 or so", "PERMNO,date,PRC,RET")))
+
+
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        ({"keep": {"Bord": ["MAIN"]}}, "no column 'Bord'.*Board"),
+        ({"keep": {"Board": ["Main1"]}}, "no row whose Board is Main1"),
+        ({"columns": {"date": "Day", "price": "Px", "volume": "Qtty"}}, "no column 'Qtty'.*Qty"),
+    ],
+)
+def test_a_slip_in_a_users_layout_is_refused(saved, layout, message):
+    with pytest.raises(DataError, match=message):
+        read_prices(saved(rows("{d},MAIN,{c},7", "Day,Board,Px,Qty")), layout=layout)

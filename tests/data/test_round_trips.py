@@ -101,7 +101,7 @@ def test_a_table_reads_back_equal(path, table, data):
 def test_damage_gives_a_table_or_our_own_error(path, table, data, kind):
     content = bytearray(data.draw(files(table)))
     for _ in range(data.draw(st.integers(1, 4))):
-        start = data.draw(st.integers(0, len(content)))
+        start = len(content) * data.draw(st.integers(0, 1000)) // 1000  # archives vary in length
         content[start : start + data.draw(st.sampled_from([0, 1, 9, 10**6]))] = data.draw(
             st.binary(max_size=6)
         )

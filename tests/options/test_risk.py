@@ -65,6 +65,7 @@ def test_positions_as_brokers_export_them(tmp_path, broker):
     shares = result.models["book"]["delta_shares"] - result.positions["delta_shares"].sum()
     assert shares == pytest.approx(300)
     assert ("ELM" in EXPORTS[broker]) == any("ELM" in note for note in result.summary()["notes"])
+    assert ("ELM" in EXPORTS[broker]) == ("leaves out 1 of 4" in result.verdict.text)
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,7 @@ def test_positions_as_brokers_export_them(tmp_path, broker):
     [
         ({"OAK 100 Call March": 1}, "row 1.*can't be read"),
         ({"ELM240315C00100000": 1, "OAK": 5}, "no live option on OAK"),
+        ({"OAK240315C00100000": 1, "OAK240315X00100000": 1}, "no contract.*If it is"),
         ({"OAK231215C00100000": 1}, "no live option"),
     ],
 )

@@ -179,9 +179,7 @@ class Result:
     def html(self) -> str:
         """The report."""
         kinds = itertools.groupby(self.comparisons, key=list)
-        tests = [
-            ReportTable.of("Comparisons", _caption(columns), list(rows)) for columns, rows in kinds
-        ]
+        tests = [ReportTable.of(*_heading(columns), list(rows)) for columns, rows in kinds]
         return render(
             self.summary(),
             title=self.title,
@@ -207,18 +205,18 @@ class Result:
         write_summary(self.summary(), folder)
 
 
-def _caption(columns: Sequence[str]) -> str:
+def _heading(columns: Sequence[str]) -> tuple[str, str]:
     if "deflated_sharpe" in columns:
-        return (
+        return "Comparisons", (
             "Of returns less the baseline's, with a 95% interval. The deflated Sharpe ratio is the "
             "probability that the model beats the luckiest of as many worthless trials."
         )
     if "sharpe_difference" in columns:
-        return (
+        return "Comparisons between models", (
             "The difference of the Sharpe ratios, with a 95% interval. A small p means that it is "
             "real."
         )
-    return "A small p means a real difference."
+    return "Comparisons", "A small p means a real difference."
 
 
 def compute_and_save[R: "Result"](

@@ -27,8 +27,8 @@ def with_record(result: Result, run: WalkForwardOutput[Prices, RunSettings]) -> 
     if idle := (record["confidence"] == 0).sum():
         notes.append(
             f"In {idle:,} of {record.height:,} folds learned made no new trade, since its record "
-            f"showed no gain after costs. Its paper book made {record['paper_gain'].sum():,.0f} "
-            "over the whole run."
+            f"up to then showed no sure gain after costs. Had it always traded, as its paper "
+            f"book does, it would have made {record['paper_gain'].sum():,.0f}."
         )
     starts = run.history.times[[fold.first for fold in run.folds]]
     evidence = [charts.bars(starts, record["t_statistic"])]

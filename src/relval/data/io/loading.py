@@ -114,7 +114,7 @@ def load[T](
         notes.extend(sheet.notes)
         if layout := sheet.header.vocabulary.layout:
             layouts[layout.name] = layout
-        used = sheet.header.places.keys() & set(vocabulary.roles)
+        used = sheet.header.places.keys() & set(vocabulary.roles) - sheet.derived
         columns.update({role: sheet.header.names[sheet.header.places[role][0]] for role in used})
 
     def take_together(batch: Sequence[files.Blob]) -> bool:

@@ -37,6 +37,7 @@ class Sheet:
     rows : each row's number as an editor or a spreadsheet shows it.
     mark : the decimal mark, where the format fixes it.
     separator : that of the cells, in a text file.
+    derived : the roles that `put` gave a column which the file doesn't have.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Sheet:
     separator: str | None = None
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    derived: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         names = self.header.names
@@ -132,6 +134,7 @@ class Sheet:
             self.header.needed.append(len(names))
             places[role] = [len(names)]
             names.append(role)
+            self.derived.add(role)
         del places[role][1:]
         self.frame = self.frame.with_columns(cells.alias(str(places[role][0])))
 

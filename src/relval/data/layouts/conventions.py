@@ -6,8 +6,9 @@ import polars as pl
 
 from relval.data.io import files
 from relval.data.io.column_names import TEXT
-from relval.data.io.sheet import Sheet
+from relval.data.io.sheet import NoRows, Sheet
 from relval.data.layouts.layout import Layout, Values, is_named
+from relval.errors import DataError, suggest
 
 _BAR = ("close", "open", "high", "low")
 _QUOTED = ("price", "bid", "ask")
@@ -22,6 +23,12 @@ def apply_conventions(sheet: Sheet, overridden: Collection[str] = ()) -> None:
     """
     if (layout := sheet.header.vocabulary.layout) is None:
         return
+    for column in layout.required:
+        if not any(is_named(name, column) for name in sheet.header.names):
+            raise DataError(
+                f"{sheet.name} has no column {column!r}, which the layout names. "
+                f"{suggest(column, filter(None, sheet.header.names))}"
+            )
     places = sheet.header.places
     key = next((role for role in _KEYS if role in places), None)
     if layout.section:
@@ -30,7 +37,10 @@ def apply_conventions(sheet: Sheet, overridden: Collection[str] = ()) -> None:
         sheet.trim(places[key][0], footer=key not in TEXT)
     if (kept := _flagged(sheet, layout.keep)) is not None:
         wanted = ", ".join(value for values in layout.keep.values() for value in values)
-        sheet.keep(kept, f"rows whose {' or '.join(layout.keep)} is not {wanted}")
+        names = " or ".join(layout.keep)
+        if len(kept) and not kept.any():
+            raise NoRows(f"{sheet.name} has no row whose {names} is {wanted}, as its layout keeps.")
+        sheet.keep(kept, f"rows whose {names} is not {wanted}")
     sheet.require_rows()
     if layout.side_by_side:
         sheet.stack_calls_and_puts()

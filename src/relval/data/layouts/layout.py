@@ -35,6 +35,7 @@ class Layout:
         ``?`` are wildcards.
     first_row : patterns for cells of the first row, where the names alone don't identify it. With
         a `header`, they identify the files that lack one.
+    required : the columns that a file must have. In a user's layout, all that it names.
     header : the names of the columns, for files that don't give them.
     columns : the column of each role. No other is read. With none, the roles are inferred.
     title, file_name : patterns for the lines above the header, with tabs between their cells, and
@@ -54,6 +55,7 @@ class Layout:
     kind: Kind = "prices"
     identify: list[str] = field(default_factory=list)
     first_row: dict[str, str] = field(default_factory=dict)
+    required: list[str] = field(default_factory=list)
     header: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     title: list[str] = field(default_factory=list)
@@ -153,7 +155,12 @@ def chosen_layout(choice: str, kind: Kind, roles: Sequence[str]) -> Layout:
     except ValueError as error:
         raise SettingsError(f"Can't read --layout {choice}: {error}.") from error
     _check_entry(entry)
-    layout = _layout(entry.get("name", "your own"), entry | {"kind": kind})
+    aliases = {"price": "close"} if kind == "prices" else {"close": "price"}
+    columns = {aliases.get(role, role): name for role, name in entry.get("columns", {}).items()}
+    tables = (entry.get("keep", {}), *entry.get("marks", {}).values())
+    named = [*columns.values(), *(name for table in tables for name in table)]
+    entry = {"required": named} | entry | {"kind": kind, "columns": columns}
+    layout = _layout(entry.get("name", "your own"), entry)
     for role in {*entry.get("columns", ()), *layout.scale} - set(roles):
         raise SettingsError(f"The layout has no role {role!r}. {suggest(role, roles)}")
     for mark in layout.marks.keys() - {"midpoint", "delisted"}:

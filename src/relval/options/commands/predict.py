@@ -14,6 +14,7 @@ from relval.options.models.fits import LastImpliedVols, PricingFit, PricingOutpu
 from relval.options.pricing.implied import implied
 from relval.options.quotes import KEYS, Quotes
 from relval.options.settings import RunSettings
+from relval.store import instances
 
 
 def predict_output(latest: PredictContext[Quotes, RunSettings]) -> Prediction:
@@ -39,7 +40,8 @@ def predict_output(latest: PredictContext[Quotes, RunSettings]) -> Prediction:
             f"The model had no price for {output.replaced:,} options: those are last_iv's."
         )
     fitted = untuned(latest.fitted)
-    table = _valued(now, output, fitted.baseline).with_columns(**known)
+    baseline = next(instances(fitted, LastImpliedVols))  # an ensemble has one in each member
+    table = _valued(now, output, baseline).with_columns(**known)
     if isinstance(fitted, PricingFit):
         is_listed = np.isin(newest["contract"], now["contract"])
         adjustment = smile_adjustment(fitted, newest)[is_listed]

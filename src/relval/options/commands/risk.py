@@ -13,7 +13,7 @@ from relval.engine import Result, compute_and_save
 from relval.evaluation import Verdict
 from relval.evaluation.verdict import LEVEL
 from relval.options.desk.book import EXPOSURES, Book
-from relval.options.desk.marking import marked_book
+from relval.options.desk.marking import LEFT_OUT, marked_book
 from relval.options.desk.neutralising import delta_hedge, full_hedge
 from relval.options.desk.value_at_risk import (
     SurfaceMoves,
@@ -101,6 +101,9 @@ def _report(positions: Source, source: Source, settings: RiskSettings) -> Result
         "profits": pl.DataFrame({"date": moves.dates.astype("M8[D]"), **profits}),
     }
     units = "Gamma is the change in delta when the spot rises by 1%. The shares held are left out."
+    verdict = _verdict(models[_BOOK], profits[_BOOK], settings.level)
+    if left_out := read.dropped.get(LEFT_OUT):
+        verdict = verdict.adding(f"That leaves out {left_out:,} of {held.height:,} positions.")
     return Result(
         study="options",
         command="risk",
@@ -111,10 +114,10 @@ def _report(positions: Source, source: Source, settings: RiskSettings) -> Result
         headline=_BOOK,
         models=models,
         highlights=(*EXPOSURES, "value_at_risk", "expected_shortfall"),
-        verdict=_verdict(models[_BOOK], profits[_BOOK], settings.level),
+        verdict=verdict,
         notes=[
-            f"The book has {book.options.height:,} options, priced as {surface.exercise.title()}, "
-            f"and {book.shares:,g} shares, at a spot of {book.carry.spot:,.6g}. Where the file "
+            f"The options are priced as {surface.exercise.title()}, beside "
+            f"{book.shares:,g} shares, at a spot of {book.carry.spot:,.6g}. Where the file "
             f"doesn't say, a contract is on {settings.multiplier:,g} units.",
             "Value at risk is for one day. It moves the spot and the surface as past days did, and "
             "leaves out a single quote's noise, and the cost of closing.",

@@ -1,5 +1,6 @@
 """From a broker's positions to a book: which are on this underlying, and what each is worth."""
 
+import difflib
 import re
 
 import numpy as np
@@ -23,6 +24,8 @@ COLUMNS = (
     "iv",
     "maturity",
 )
+_SLIP = 0.85  # a name so like a contract's is no other asset
+LEFT_OUT = "positions that are not live, or not on this underlying"
 _TERMS = ["expiry", "strike", "type"]
 
 
@@ -39,6 +42,12 @@ def marked_book(
     is_own = pl.col("listed").is_not_null() | pl.col("root").is_in(_own_roots(positions, day, read))
     is_own |= pl.col("root").is_null() & pl.col("strike").is_not_null()
     others = positions.filter(~is_own.fill_null(False))
+    for name in others.filter(pl.col("strike").is_null())["name"].drop_nulls():
+        for near in difflib.get_close_matches(name, by_id["name"], 1, _SLIP):
+            raise DataError(
+                f"{read.name}: there is no contract {name!r} on {surface.date}. If it is {near!r}, "
+                "correct it; if it has expired or is on another asset, take it out."
+            )
     own = positions.filter(is_own)
     options = _with_quotes(own.drop_nulls("strike"), quotes)
     is_alive = (pl.col("expiry") > surface.date.item()) | pl.col("maturity").is_not_null()
@@ -48,18 +57,17 @@ def marked_book(
             f"{read.name} holds no live option on {day.name or 'this underlying'} as of "
             f"{surface.date}. It has {join_names(positions['name'].drop_nulls())}."
         )
-    unquoted = options["iv"].null_count()
+    unquoted = options.filter(pl.col("iv").is_null())["contract"]
     options = _on_surface(options, surface).with_columns(pl.col("multiplier").fill_null(multiplier))
-    notes = [
-        f"{what} are left out: {join_names(rows['name'].drop_nulls().unique(maintain_order=True))}."
-        for what, rows in (("Positions in other assets", others), ("Expired options", expired))
-        if rows.height
-    ]
-    if unquoted:
-        notes.append(f"Options with no sound quote are valued on the surface ({unquoted:,}).")
+    named = {
+        "Positions in other assets are left out": others["name"].drop_nulls(),
+        "Expired options are left out": expired["contract"],
+        "Options with no sound quote are valued on the surface": unquoted,
+    }
+    notes = [f"{what}: {join_names(names)}." for what, names in named.items() if len(names)]
     shares = own.filter(pl.col("strike").is_null())["quantity"].sum()
     book = Book(options.select(COLUMNS), float(shares), day.carries[0])
-    return book, read.adding(notes=notes)
+    return book, read.adding({LEFT_OUT: others.height + expired.height}, notes)
 
 
 def _own_roots(positions: pl.DataFrame, day: Quotes, read: Provenance) -> list[str]:

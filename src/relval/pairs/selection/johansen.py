@@ -82,9 +82,8 @@ class Johansen(NamedTuple):
         statistics = self.rows * np.log1p(squares)
         with np.errstate(divide="ignore", invalid="ignore"):
             weights = vectors / vectors[:, :1]
-        return JohansenTests(
-            statistics.sum(axis=1), statistics.max(axis=1), weights, half_lives(phi)
-        )
+        trace, largest = statistics.sum(axis=1), statistics.max(axis=1)
+        return JohansenTests(trace, largest, weights, half_lives(phi))
 
     def p_values(self, trace: np.ndarray, size: int) -> np.ndarray:
         """Return the chance of so large a trace among random walks with no drift.
