@@ -106,7 +106,7 @@ def test_it_keeps_the_profit_on_planted_pairs():
 def test_it_holds_cash_where_the_record_shows_no_gain():
     result = pairs.run(stocks.prices(no_edge=True, seed=3), models="learned", fee_bps=20, jobs=1)
     assert result.models["zscore"]["net"] < 0 == result.models["learned"]["trades"]
-    assert any("showed no gain" in note for note in result.notes)
+    assert any("showed no sure gain" in note for note in result.notes)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "error::RuntimeWarning:relval.pairs")
