@@ -42,7 +42,7 @@ def defaults(folder: Path) -> None:
                 "--out",
                 f"{out}/run",
             ]
-            seconds, peak = command(arguments, Path(scratch))
+            command(arguments, Path(scratch))
             summary = json.loads(Path(out, "run", "summary.json").read_text("utf-8"))
         lead = summary["models"][summary["headline"]]
         baseline = summary["models"].get("pca/ou", {}).get("sharpe")
@@ -53,12 +53,7 @@ def defaults(folder: Path) -> None:
             sharpe(lead),
             f"{baseline:.2f}" if baseline else "",
         ]
-        print(
-            "|",
-            " | ".join([*cells, summary["finding"], f"{seconds:.0f}", f"{peak / 2**20:.1f}"]),
-            "|",
-            flush=True,
-        )
+        print("|", " | ".join([*cells, summary["finding"]]), "|", flush=True)
 
 
 def flattery(folder: Path) -> None:
