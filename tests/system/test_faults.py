@@ -79,13 +79,10 @@ def start(cli, tmp_path):
         process.wait()
 
 
-def check_finished(cli, refitted=0):
-    """No fold was fitted twice, and the result is that of a run that nothing disturbed.
-
-    Dask fits a fold again if its worker dies between finishing it and handing it over.
-    """
+def check_finished(cli):
+    """No fold was fitted twice, and the result is that of a run that nothing disturbed."""
     fits = Path("fits").read_text().split()
-    assert len(fits) - refitted <= len(set(fits)) > 5 and not Path("run.partial").exists()
+    assert len(fits) == len(set(fits)) > 5 and not Path("run.partial").exists()
     assert cli(*RUN, "--out", "elsewhere/calm", "--jobs", 1).status == 0
     for name in ("positions.parquet", "returns.parquet"):
         assert pl.read_parquet(f"run/{name}").equals(pl.read_parquet(f"elsewhere/calm/{name}"))
@@ -160,6 +157,8 @@ def cluster(tmp_path_factory):
 
 
 def test_a_cluster_gives_the_local_results_even_when_it_loses_a_worker(cli, start, cluster):
+    import distributed
+
     tuned = {"window": 200, "tune": "entry=1.5,2"}
     remote, local = (relval.pairs.run("prices.csv", **tuned, cluster=at) for at in (cluster, None))
     assert remote.summary() == local.summary() and remote.forecasts.equals(local.forecasts)
@@ -168,10 +167,14 @@ def test_a_cluster_gives_the_local_results_even_when_it_loses_a_worker(cli, star
     waiting = until(lambda: len(found := list(Path().glob("waiting-*"))) == 2 and found)
     workers = [int(path.name[8:]) for path in waiting]
     assert process.pid not in workers
+    # A fold that has not been handed over dies with its worker, and is rightly fitted again.
+    until(lambda: kept(len(Path("fits").read_text().split())))
+    with distributed.Client(cluster) as client:
+        until(lambda: sum(map(bool, client.who_has().values())) == 1)  # the shared data alone
     os.kill(workers[0], signal.SIGKILL)
     Path("go").touch()
     assert process.wait() == 0
-    check_finished(cli, refitted=1)
+    check_finished(cli)
 
 
 def test_a_cluster_survives_losing_the_only_worker_that_holds_the_data(cli, start, cluster):

@@ -185,10 +185,15 @@ def _on_cluster[S, T, R](
                 warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
                 parcel = client.submit(_SharedData, cloudpickle.dumps((task, shared)), pure=False)
             pending = distributed.as_completed(loop=client.loop)
-            for item in enumerate(items):
-                pending.add(client.submit(_perform_remotely, parcel, own, *item, pure=False))
+            for index, item in enumerate(items):  # earlier folds first, since steps wait for them
+                arguments = parcel, own, index, item
+                pending.add(
+                    client.submit(_perform_remotely, *arguments, pure=False, priority=-index)
+                )
             for future in pending:
-                yield future.result()
+                result = future.result()
+                future.release()  # or Dask would compute it again if its worker died
+                yield result
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
             raise SetupError(
                 f"The cluster at {address} lost its workers or its scheduler. "
