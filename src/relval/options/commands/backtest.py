@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -10,13 +9,13 @@ import polars as pl
 from relval.data import Provenance, Source
 from relval.engine import DecisionTable, PredictContext, Prediction, Result, Study, run_study
 from relval.errors import DataError
-from relval.options import study
 from relval.options.commands.simulate import simulate
 from relval.options.desk.account import half_spreads, trade
 from relval.options.desk.backtest_results import assess, joined
 from relval.options.desk.contracts import Contracts
-from relval.options.desk.history import ClosingQuotes, daily_schedule, read_closing
+from relval.options.desk.history import ClosingQuotes, read_closing
 from relval.options.desk.rules import HEADLINE, MODELS, Targets, TradingModel
+from relval.options.desk.study import DESK_STUDY
 from relval.options.quotes import KEYS
 from relval.options.settings import BacktestSettings, ChainSimulation
 from relval.settings import with_settings
@@ -82,20 +81,17 @@ def _predict(latest: PredictContext[ClosingQuotes, BacktestSettings]) -> Predict
 
 
 STUDY: Study[ClosingQuotes, BacktestSettings] = replace(
-    cast("Study[Any, Any]", study.STUDY),
+    DESK_STUDY,
     command="backtest",
     settings=BacktestSettings,
     models=MODELS,
     headline=HEADLINE,
     baselines=(),
     read=_read,
-    schedule=lambda settings: daily_schedule(settings.window),
     build=TradingModel,
     adapt=TradingModel,
     assess=assess,
     score=_score,
-    forecasts=None,
-    anomalies=lambda saved, quotes: [],  # each day's output is from that day's own quotes
     predict_output=_predict,
     simulate=lambda seed, no_edge: simulate(_DEMO, seed=seed, no_edge=no_edge),
     decisions=(

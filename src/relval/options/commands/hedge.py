@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from relval.data import Source
 from relval.engine import DecisionTable, PredictContext, Prediction, Result, Study, run_study
-from relval.options import study
 from relval.options.commands.simulate import simulate
 from relval.options.desk.deltas import BASELINE, MODELS, HedgeModel
 from relval.options.desk.hedge_results import assess
-from relval.options.desk.history import ClosingQuotes, daily_schedule, read_closing
+from relval.options.desk.history import ClosingQuotes, read_closing
+from relval.options.desk.study import DESK_STUDY
 from relval.options.quotes import KEYS
 from relval.options.settings import ChainSimulation, HedgeSettings
 from relval.settings import with_settings
@@ -62,19 +61,16 @@ def _predict(latest: PredictContext[ClosingQuotes, HedgeSettings]) -> Prediction
 
 
 STUDY: Study[ClosingQuotes, HedgeSettings] = replace(
-    cast("Study[Any, Any]", study.STUDY),
+    DESK_STUDY,
     command="hedge",
     settings=HedgeSettings,
     models=MODELS,
     baselines=(BASELINE,),
     read=read_closing,
-    schedule=lambda settings: daily_schedule(settings.window),
     build=HedgeModel,
     adapt=HedgeModel,
     assess=assess,
     score=_score,
-    forecasts=None,
-    anomalies=lambda saved, quotes: [],  # each day's output is from that day's own quotes
     predict_output=_predict,
     simulate=lambda seed, no_edge: simulate(_DEMO, seed=seed, no_edge=no_edge),
     demo_settings={"models": ("surface_br",)},

@@ -10,7 +10,6 @@ from relval.data import Provenance, Source
 from relval.options.chain import Chain
 from relval.options.quotes import Quotes, read_history
 from relval.options.settings import QuoteSettings
-from relval.walkforward import Schedule
 
 GREEKS = ("delta", "gamma", "vega", "theta")
 FEWEST_DAYS = 10
@@ -73,12 +72,6 @@ def closing_quotes(history: Quotes) -> ClosingQuotes:
     labels = tuple(name for name in (*history.labels, *added) if name != "spot")
     columns = {**history.columns, **added, "rows_back": rows_back}
     return ClosingQuotes(**vars(replace(history, columns=columns, labels=labels)))
-
-
-def daily_schedule(window: int) -> Schedule:
-    """Refit at each close, on up to `window` days that end with it."""
-    fewest = min(window, FEWEST_DAYS)
-    return Schedule(window=fewest, refit="day", gap=-1, expanding=True, longest=window)
 
 
 def day_numbers(quotes: Quotes) -> np.ndarray:
