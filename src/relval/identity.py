@@ -15,6 +15,7 @@ import xxhash
 
 _CONSTANTS = (str, bytes, int, float, complex, type(None), np.generic, Path)
 _DEEPEST = 12
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def is_users_module(name: str | None) -> bool:
@@ -24,7 +25,7 @@ def is_users_module(name: str | None) -> bool:
     if name not in sys.modules or name == "__main__":
         return True
     file = getattr(sys.modules[name], "__file__", None)
-    if not file or file.startswith(sysconfig.get_path("stdlib")):
+    if not file or file.startswith(_STANDARD_LIBRARY):
         return False
     return not {"site-packages", "dist-packages"} & set(Path(file).parts)
 

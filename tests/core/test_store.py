@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 from relval.errors import StoreError
 from relval.store import NotStorable, read_model, write_model
@@ -14,7 +15,10 @@ values = st.recursive(
     | st.integers()
     | st.floats()
     | st.text()
-    | st.builds(np.arange, st.integers(0, 3)),
+    | arrays(
+        st.sampled_from(["?", "i1", "i8", "u4", "f4", "f8", "M8[D]", "U2"]),
+        array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3),
+    ),
     lambda inner: (
         st.lists(inner)
         | st.tuples(inner, inner)

@@ -10,6 +10,7 @@ from relval.errors import ModelError, SettingsError
 from relval.options import Fusion
 from relval.options.learning.levenberg_marquardt import LevenbergMarquardt, Residuals
 from relval.options.learning.network import NetworkResiduals, train
+from relval.options.learning.units import Tanh
 
 
 @pytest.mark.parametrize("highest", [np.inf, 1.5])
@@ -142,3 +143,10 @@ def test_a_radial_fusion_learns_a_bump_better_than_a_tanh_one():
     assert radial < min(tanh, 0.03)  # the noise is 0.1
     with pytest.raises(SettingsError, match="tanh or radial"):
         Fusion(units="relu").fit(np.ones((5, 1)), np.arange(5))
+
+
+def test_the_compiled_tanh_is_numpys():
+    x = np.array([[*np.linspace(-30, 30, 6001), 1e-9, 1e300, -np.inf, np.nan]])
+    assert Tanh().activations(np.ones((1, 1)), x) == pytest.approx(
+        np.tanh(x), abs=1e-10, nan_ok=True
+    )

@@ -54,8 +54,10 @@ def is_known(known: np.ndarray, cutoff: Any) -> np.ndarray:
 
 def forward_filled(values: np.ndarray) -> np.ndarray:
     """Carry each column's last value over its blanks. Leading blanks stay."""
+    if not (blank := np.isnan(values)).any():
+        return values.copy()
     rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
-    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, rows), axis=0)
+    latest = np.maximum.accumulate(np.where(blank, 0, rows), axis=0)
     return np.take_along_axis(values, latest, axis=0)
 
 
@@ -65,9 +67,10 @@ def simple_returns(closes: np.ndarray) -> np.ndarray:
     >>> simple_returns(np.array([1, 2, np.nan, 3]))
     array([nan,  1., nan, nan])
     """
-    returns = np.full(closes.shape, np.nan)
-    returns[1:] = closes[1:] / closes[:-1] - 1
-    return returns
+    returns = np.empty(closes.shape)
+    returns[:1] = np.nan
+    np.divide(closes[1:], closes[:-1], out=returns[1:])
+    return np.subtract(returns, 1, out=returns)
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,10 +44,10 @@ def keyed(frame: pl.DataFrame, steps: np.ndarray, keys: Sequence[str]) -> KeyedO
         (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
         pl.Series(STEP, steps, pl.Int64),
     )
-    time = STAMP if STAMP in frame else STEP
-    return KeyedOutput(
-        frame.with_columns(pl.int_range(pl.len()).over(time, *keys).alias(NTH)), keys
-    )
+    names = [STAMP if STAMP in frame else STEP, *keys]
+    repeats = frame.n_unique(names) < frame.height  # numbering a group for each row is slow
+    nth = pl.int_range(pl.len()).over(names) if repeats else pl.repeat(0, pl.len(), dtype=pl.Int64)
+    return KeyedOutput(frame.with_columns(nth.alias(NTH)), keys)
 
 
 def matched(

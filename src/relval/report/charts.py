@@ -40,10 +40,12 @@ def line(x: Any, y: Any, name: str = "", **style: Any) -> Trace:
     """A line, in Plotly's `style`, such as ``color`` or ``dash``. Thinning keeps extremes."""
     x, y = np.asarray(x), np.asarray(y, dtype=float)
     if len(y) > MOST_POINTS:
-        buckets = np.array_split(np.arange(len(y)), MOST_POINTS // 2)
-        level = np.nan_to_num(y)
-        ends = [rows[pick(level[rows])] for rows in buckets for pick in (np.argmin, np.argmax)]
-        keep = np.unique([0, *ends, len(y) - 1])
+        width = -(-len(y) // (MOST_POINTS // 2))
+        buckets = np.pad(np.nan_to_num(y), (0, -len(y) % width), "edge").reshape(-1, width)
+        starts = width * np.arange(len(buckets))
+        keep = np.unique(
+            np.r_[0, starts + buckets.argmin(axis=1), starts + buckets.argmax(axis=1), len(y) - 1]
+        )
         x, y = x[keep], y[keep]
     return _trace("scatter", x, y, name, mode="lines", line={"width": 1.6, **style})
 

@@ -96,17 +96,17 @@ class Settings:
     """Settings that say where and how work is done, and can't change a result."""
 
     def __post_init__(self) -> None:
-        for name in _hints(type(self)):
+        for name in field_hints(type(self)):
             self._assign(name, getattr(self, name))
 
     def _assign(self, name: str, value: Any) -> None:
-        object.__setattr__(self, name, _convert(name, _hints(type(self))[name], value))
+        object.__setattr__(self, name, _convert(name, field_hints(type(self))[name], value))
 
     @classmethod
     def of(cls, settings: Self | None, changes: Mapping[str, Any]) -> Self:
         """Return `settings`, or the defaults, with keyword `changes` applied."""
-        for name in changes.keys() - _hints(cls).keys():
-            raise SettingsError(f"There is no setting {name!r}. {suggest(name, _hints(cls))}")
+        for name in changes.keys() - field_hints(cls).keys():
+            raise SettingsError(f"There is no setting {name!r}. {suggest(name, field_hints(cls))}")
         if settings is not None and not isinstance(settings, cls):
             raise SettingsError(f"Expected {cls.__name__} or keywords, not {settings!r}.")
         required = {field.name for field in fields(cls) if field.default is MISSING}
@@ -116,11 +116,11 @@ class Settings:
 
     def only[S: Settings](self, part: type[S]) -> S:
         """Return just the settings of one base class."""
-        return part(**{name: getattr(self, name) for name in _hints(part)})
+        return part(**{name: getattr(self, name) for name in field_hints(part)})
 
     def record(self) -> dict[str, Any]:
         """Return the settings that decide a result, as JSON values. A `Table` is None."""
-        hints = _hints(type(self))
+        hints = field_hints(type(self))
         values = {name: getattr(self, name) for name in sorted(hints.keys() - set(self.unrecorded))}
         tables = {name for name in values if Table in get_args(hints[name])}
         return {
@@ -133,7 +133,7 @@ class Settings:
     @classmethod
     def names(cls) -> set[str]:
         """Return the name of every setting."""
-        return set(_hints(cls))
+        return set(field_hints(cls))
 
 
 def flag(name: str) -> str:
@@ -141,13 +141,13 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def field_hints(cls: type) -> dict[str, Any]:
-    """Return the annotation of each field of a settings class."""
+def _field_hints(cls: type) -> Mapping[str, Any]:
     hints = type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in fields(cls)}
 
 
-_hints: Callable[[type], dict[str, Any]] = functools.cache(field_hints)
+field_hints: Callable[[type], Mapping[str, Any]] = functools.cache(_field_hints)
+"""Return the annotation of each field of a settings class."""
 
 
 def _plain(value: Any) -> Any:

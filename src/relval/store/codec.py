@@ -15,6 +15,7 @@ from relval.errors import StoreError
 from relval.store.estimators import estimator_bytes, estimator_from, is_estimator
 
 _PLAIN, _ARRAYS = frozenset({str, int, bool, type(None)}), (np.ndarray, np.generic)
+_SMALL = 4096
 _CLASSES: dict[str, Callable[..., Any]] = {}
 _TAGS: dict[Any, str] = {}
 _RENAMED: dict[str, Mapping[str, str]] = {}
@@ -121,7 +122,7 @@ def instances[T](value: Any, kind: type[T]) -> Iterator[T]:
 def write_model(value: Any, path: Path) -> None:
     """Write `path` (JSON) and its arrays beside it. The JSON appears last, and whole."""
     tree, arrays = encode(value)
-    np.savez(path.with_suffix(".npz"), allow_pickle=False, **arrays)
+    np.savez(path.with_suffix(".npz"), allow_pickle=False, **_packed(arrays))
     text = json.dumps(tree)
     partial = path.with_suffix(".partial")
     partial.write_text(f'{{"crc32": {zlib.crc32(text.encode())}, "model": {text}}}', "utf-8")
@@ -135,12 +136,35 @@ def read_model(path: Path) -> Any:
         if zlib.crc32(json.dumps(saved["model"]).encode()) != saved["crc32"]:
             raise ValueError("its checksum is wrong")
         with path.with_suffix(".npz").open("rb") as file:
-            return decode(saved["model"], dict(np.load(file, allow_pickle=False)))
+            return decode(saved["model"], _unpacked(dict(np.load(file, allow_pickle=False))))
     except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
         raise StoreError(
             f"{path} or its arrays are damaged ({type(error).__name__}: {error}). "
             "Restore the folder from a copy, or repeat the run."
         ) from error
+
+
+def _packed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Join the small arrays of each type, since every member of an archive takes time to open."""
+    members, index = {}, dict[str, dict[str, tuple[int, ...]]]()
+    for name, array in arrays.items():
+        if array.size <= _SMALL and array.dtype.kind in "bif" and array.flags.c_contiguous:
+            index.setdefault(array.dtype.name, {})[name] = array.shape
+        else:
+            members[name] = array
+    for kind, shapes in index.items():
+        members[kind] = np.concatenate([arrays[name].ravel() for name in shapes])
+    return members | {"index": np.array(json.dumps(index).encode())}
+
+
+def _unpacked(members: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Split what `_packed` joined. Format 1 joined nothing, and has no index."""
+    for kind, shapes in json.loads(members["index"].item()).items() if "index" in members else ():
+        start = 0
+        for name, shape in shapes.items():
+            stop = start + math.prod(shape)
+            members[name], start = members[kind][start:stop].reshape(shape), stop
+    return members
 
 
 def _fields(value: Any) -> Mapping[str, Any]:

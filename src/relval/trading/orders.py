@@ -120,11 +120,16 @@ def real_book(latest: PredictContext[Prices, Any]) -> tuple[np.ndarray, list[str
 
 def _too_small(values: np.ndarray, least: float, hedges: Sequence[HedgedPosition]) -> np.ndarray:
     """Mark the orders that are worth less than `least`. A hedge's legs stay if any of them does."""
-    is_kept = np.abs(values) >= least
-    for _ in hedges:  # and so on along hedges that share an asset
-        for legs, _ in hedges:
-            is_kept[legs] = is_kept[legs].any()
+    is_kept = _with_partners(np.abs(values) >= least, [legs for legs, _ in hedges])
     return ~is_kept & (np.abs(values) > 0)
+
+
+def _with_partners(marked: np.ndarray, hedges: Sequence[np.ndarray]) -> np.ndarray:
+    """Mark the other legs of each `marked` asset, and so on along hedges that share an asset."""
+    marked = marked.copy()
+    while partly := [legs for legs in hedges if marked[legs].any() and not marked[legs].all()]:
+        marked[np.concatenate(partly)] = True
+    return marked
 
 
 def _expected_costs(
@@ -166,14 +171,10 @@ def _whole_hedges(
     notes: list[str],
 ) -> tuple[np.ndarray, np.ndarray]:
     """The targets, and the assets that get no order since they hang on a leg with no price."""
-    frozen = unpriced.copy()
     owned = [
         legs for legs, shares in hedges if held[legs].all() or (shares.any() and held[legs].any())
     ]
-    for _ in owned:  # a frozen leg freezes its partner, and so on along pairs that share a stock
-        for legs in owned:
-            frozen[legs] = frozen[legs].any()
-    target = np.zeros(len(held))
+    frozen, target = _with_partners(unpriced, owned), np.zeros(len(held))
     for legs, shares in hedges:
         label, whole = "/".join(names[legs]), _in_lots(shares, lot)
         if frozen[legs].any():

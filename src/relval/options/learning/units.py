@@ -5,11 +5,26 @@ is ones. `slopes` writes the (hidden, features + 1, rows) derivatives of the net
 those weights, given the activations and the output's (hidden, 1) weights on them.
 """
 
+import math
 from typing import Literal
 
 import numpy as np
 
+from relval.kernels import vector_kernel
+from relval.options.exponential import vector_exp
+
 Units = Literal["tanh", "radial"]
+
+
+@vector_kernel
+def _tanh(values: np.ndarray) -> np.ndarray:
+    """Overwrite (hidden, rows) values with their tanh. Without AVX-512, numpy's is much slower."""
+    for unit in range(len(values)):
+        for row in range(values.shape[1]):
+            value = values[unit, row]
+            small = vector_exp(-40.0 if abs(value) > 20 else -2 * abs(value))
+            values[unit, row] = math.copysign((1 - small) / (1 + small), value)
+    return values
 
 
 class Tanh:
@@ -17,7 +32,7 @@ class Tanh:
 
     def activations(self, weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """Return (hidden, rows) values."""
-        return np.tanh(weights @ inputs)
+        return _tanh(weights @ inputs)
 
     def slopes(
         self,

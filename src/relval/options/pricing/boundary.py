@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relval.kernels import inline_kernel, vector_kernel
+from relval.options.exponential import vector_exp
 
 _MOST_SWEEPS = 40
 
@@ -68,20 +69,6 @@ def scheme(nodes: int, points: int, last_points: int) -> Scheme:
 
 
 @inline_kernel
-def _exp(x: float) -> float:
-    """Good to 1e-11 of ``max(1, exp(x))`` from -40 to 10, and free of calls, so it vectorises."""
-    y = x * (1 / 64)
-    e = 1 / 720 + y * (1 / 5040 + y * (1 / 40320 + y * (1 / 362880)))
-    e = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * e)))))
-    e *= e
-    e *= e
-    e *= e
-    e *= e
-    e *= e
-    return e * e
-
-
-@inline_kernel
 def _cdf(x: float) -> float:
     """The normal distribution by Hart's (1968) rational function, which also vectorises."""
     a = abs(x) if abs(x) < 8.5 else 8.5
@@ -90,7 +77,7 @@ def _cdf(x: float) -> float:
     top = 220.206867912376 + a * (221.213596169931 + a * (112.079291497871 + a * top))
     low = 86.7807322029461 + a * (16.064177579207 + a * (1.75566716318264 + a * 0.0883883476483184))
     low = 637.333633378831 + a * (296.564248779674 + a * low)
-    tail = _exp(-0.5 * a * a) * top / (440.413735824752 + a * (793.826512519948 + a * low))
+    tail = vector_exp(-0.5 * a * a) * top / (440.413735824752 + a * (793.826512519948 + a * low))
     return 1 - tail if x > 0 else tail
 
 
@@ -147,8 +134,8 @@ def _boundary(
     gap, upper, lower = work[4], work[5], work[6]
     for j in range(size):
         s = root[j] * root[j]
-        by_rate[j] = _exp(-r * s) * (r * weight[j] if weight[j] else 1.0)
-        by_yield[j] = _exp(-q * s) * (q * weight[j] if weight[j] else 1.0)
+        by_rate[j] = vector_exp(-r * s) * (r * weight[j] if weight[j] else 1.0)
+        by_yield[j] = vector_exp(-q * s) * (q * weight[j] if weight[j] else 1.0)
         inverse[j] = 1 / (sd * root[j])
         shift[j] = (r - q - sd * sd / 2) * s
     step, memory = np.empty(count), np.empty((2, count))
@@ -195,6 +182,6 @@ def put_premium(
     for j in range(len(root)):
         s = root[j] * root[j]
         d = (above + gap[j] + (r - q - sd * sd / 2) * s) / (sd * root[j])
-        earned = r * _exp(-r * s) * _cdf(-d)
-        total += weight[j] * (earned - q * spot * _exp(-q * s) * _cdf(-d - sd * root[j]))
+        earned = r * vector_exp(-r * s) * _cdf(-d)
+        total += weight[j] * (earned - q * spot * vector_exp(-q * s) * _cdf(-d - sd * root[j]))
     return total

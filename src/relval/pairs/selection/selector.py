@@ -143,7 +143,15 @@ def _near_duplicates(a: np.ndarray, b: np.ndarray) -> bool:
 
 def _stable(spread: np.ndarray) -> bool:
     """Whether the window's halves have means within one SD, and SDs within a factor of two."""
-    early, late = np.array_split(spread, 2)
+    centred, half = spread - spread.sum() / len(spread), (len(spread) + 1) // 2
+    (early, early_variance), (late, late_variance) = map(_moments, (centred[:half], centred[half:]))
     return bool(
-        abs(early.mean() - late.mean()) < spread.std() and 0.5 < early.std() / late.std() < 2
+        (early - late) ** 2 < _moments(centred)[1]
+        and late_variance / 4 < early_variance < 4 * late_variance
     )
+
+
+def _moments(values: np.ndarray) -> tuple[float, float]:
+    """The mean and the variance of values near zero, in a fifth of the time of ``var``."""
+    mean = values.sum() / len(values)
+    return mean, values @ values / len(values) - mean**2
