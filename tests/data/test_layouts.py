@@ -19,10 +19,11 @@ CLOSES = [50.5, 51.25, 49.75]
 
 
 def rows(form, header=None):
-    """One line for each day: {d} is its date, {c} its close and {ms} its Unix time."""
+    """One line for each day: {d} is its date, {c} or {nano} its close, {s} or {ms} its time."""
+    seconds = [(day - dt.date(1970, 1, 1)).days * 86_400 for day in DAYS]
     lines = [
-        form.format(d=day, c=close, ms=(day - dt.date(1970, 1, 1)).days * 86_400_000)
-        for day, close in zip(DAYS, CLOSES, strict=True)
+        form.format(d=day, c=close, nano=round(close * 1e9), s=s, ms=s * 1000)
+        for day, close, s in zip(DAYS, CLOSES, seconds, strict=True)
     ]
     return "\n".join([header] * bool(header) + lines) + "\n"
 
@@ -35,6 +36,18 @@ PRICES = {
         "a.csv",
         "OAK",
         rows("1690,{d},OAK,{c},2,1.3", "gvkey,datadate,tic,prccd,ajexdi,trfd"),
+    ),
+    "compustat-monthly": (
+        "a.csv",
+        "OAK",
+        rows("{d},OAK,{c},2,1.3", "datadate,tic,prccm,ajexm,trfm"),
+    ),
+    "kraken": ("OAKUSD_1440.csv", "OAKUSD", rows("{s},50,52,49,{c},7.5,3")),
+    "polygon-grouped": ("a.csv", "OAK", rows("OAK,9,50,{c},52,49,{ms},4", "T,v,o,c,h,l,t,n")),
+    "databento": (
+        "a.csv",
+        "38",
+        rows("{ms}000000,35,38,{nano},9", "ts_event,rtype,instrument_id,close,volume"),
     ),
     "bloomberg": ("a.csv", "OAK US Equity", rows("{d},{c}", "Dates,OAK US Equity")),
     "qlib": (
@@ -123,6 +136,15 @@ QUOTES = {
     "nse-chain": chain(
         ",3,{c},{k}.00,{p},3,", "CALLS,,PUTS\n,CHNG IN OI,LTP,STRIKE,LTP,CHNG IN OI,"
     ),
+    "udiff-options": chain(
+        "2023-06-15,STO,OAK,2023-07-21,{k},CE,{c},50\n2023-06-15,STO,OAK,2023-07-21,{k},PE,{p},50\n"
+        "2023-06-15,STF,OAK,2023-07-21,,,50.2,50",
+        "TradDt,FinInstrmTp,TckrSymb,XpryDt,StrkPric,OptnTp,ClsPric,UndrlygPric",
+    ),
+    "thetadata": chain(
+        "OAK,20230721,{k}000,C,1,{c},{c},20230615\nOAK,20230721,{k}000,P,1,{p},{p},20230615",
+        "root,expiration,strike,right,ms_of_day,bid,ask,date",
+    ),
     "wind-tquote": chain(
         "1{k}.SH,{c},{k},2{k}.SH,{p}",
         "认购,,行权价,认沽,\n代码,最新价,,代码,最新价\n2023年07月(到期日2023-07-21),,,,",
@@ -168,6 +190,48 @@ def test_every_layout_is_tested_and_in_the_docs(pytestconfig):
     assert all(f"`{name}`" in page for name in known_layouts())
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        chain(
+            "OAK,7/21/2023,{k},{c},9,{c},{p},9,{p},6/15/2023",
+            "ticker,expirDate,strike,cBidPx,cValue,cAskPx,pBidPx,pValue,pAskPx,trade_date",
+        ),
+        chain(
+            "OAK230721C000{k}000,{c},{c},2023-06-15\nOAK230721P000{k}000,{p},{p},2023-06-15",
+            "option,bid,ask,date",
+        ),
+    ],
+)
+def test_quotes_under_other_vendors_names(saved, text):
+    quotes_in(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("clocks", "minutes"),
+    [
+        (("000500", "001000"), (5, 10)),
+        (("93000", "100000"), (570, 600)),
+        (("931", "1500"), (571, 900)),
+    ],
+)
+def test_a_time_of_day_with_no_colons(saved, clocks, minutes):
+    text = rows("OAK,{d:%Y%m%d},A,{c}\nOAK,{d:%Y%m%d},B,{c}", "<TICKER>,<DATE>,<TIME>,<CLOSE>")
+    text = text.replace(",A,", f",{clocks[0]},").replace(",B,", f",{clocks[1]},")
+    expected = [np.datetime64(day) + np.timedelta64(m, "m") for day in DAYS for m in minutes]
+    assert np.array_equal(read_prices(saved(text))[0].times, expected)
+
+
+@pytest.mark.parametrize("typed", ["oak", "ＯＡＫ"])
+def test_a_ticker_typed_another_way_is_one_asset_unless_both_trade_together(saved, typed):
+    text = rows("{d},OAK,{c},90", "date,ticker,close,volume")
+    clean = read_prices(saved(text))[0]
+    prices, provenance = read_prices(saved(text.replace("16,OAK", f"16,{typed}")))
+    assert prices.assets == ("OAK",) and typed in provenance.notes[0]
+    assert np.array_equal([prices.closes, prices.volume], [clean.closes, clean.volume])
+    assert len(read_prices(saved(f"{text}2023-06-16,{typed},7.5,90\n"))[0].assets) == 2
+
+
 def test_a_chain_with_no_expiry_takes_one(saved):
     path = saved(QUOTES["nse-chain"])
     with pytest.raises(DataError, match=r"--date.*--expiry"):
@@ -181,6 +245,13 @@ def test_calls_beside_puts_survive_pandas_renaming_them(saved):
     )
     quotes_in(pd.read_csv(path))
     quotes_in(pl.read_csv(path))
+
+
+@pytest.mark.parametrize("dates", ["06/01/2023 15:45,07/21/2023", "01/06/2023,21/07/2023"])
+def test_an_expiry_settles_the_order_of_the_quotes_date(saved, dates):
+    text = chain(dates + ",{k},C,{c}", "date,expiry,strike,type,price")
+    table = relval.inspect(saved(text), kind="options", spot=50, rate=0.03).table
+    assert set(table["date"]) == {dt.date(2023, 6, 1)}
 
 
 def test_symbols_settle_the_order_of_dates(saved):

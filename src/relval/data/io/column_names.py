@@ -33,14 +33,14 @@ NAMES = {
         ชื่อ(?:บริษัท)?
     """,
     "adjusted": """
-        adj(?:usted)?clos(?:e|ing)(?:price)? closeadj(?:usted)? adj(?:usted)?price adjusted
+        adj(?:usted|ustment)?clos(?:e|ing)(?:price)? closeadj(?:usted)? adj(?:usted)?price adjusted
         sdqadjclose adjprcwd close[qh]fq
         (?:前|后|後)?(?:复权|復權|複權|还原|還原|调整|調整)[后後]?(?:收[盘盤][价價]?|股?[价價])
         收[盘盤][价價]?(?:前|后|後)?(?:复权|復權|複權|还原|還原|调整|調整)[后後]?
         ราคาปิด(?:ที่)?ปรับ(?:ปรุง)?(?:แล้ว)?
     """,
     "close": """
-        close closeprice closingprice closing closelast pxlast clsprc sdqclose
+        close closeprice closingprice closing closelast pxlast clsprc sdqclose priceclose trdprc1
         收[盘盤][价價]? 今收[盘盤]?价? 日收盘价 收市[价價]?
         ราคาปิด ปิด price prc last lastprice lastsale
         最新[价價]? 成交[价價] ราคาล่าสุด ล่าสุด settle(?:ment)?(?:price)?
@@ -50,7 +50,7 @@ NAMES = {
     "factor": "(?:sdq)?adj(?:ust|ustment)?factor factor (?:累计)?(?:[复復複][权權]|[调調]整)因子",
     "divisor": "cfacpr ajexdi",
     "other_factor": "split(?:factor|ratio|coefficient) .*adj.*factor.* .*facpr",
-    "series": "series side (?:price|quote)type currency adjustflag",
+    "series": "series field side (?:price|quote)type currency adjustflag",
     **dict.fromkeys(("total_return", "midpoint", "delisted"), ""),  # only layouts give these
     "previous": """
         (?:sdq)?pre(?:v|vious)?clos(?:e|ing)(?:price)? prior(?:close)?
@@ -58,12 +58,12 @@ NAMES = {
     """,
     "volume": """
         volume vol (?:px|trade|total|sdq)volume sharestraded (?:no|number)ofcontracts
-        成交(?:量|股[数數]|[数數]量) 交易量 ปริมาณ(?:การซื้อขาย|รวม)?
+        acvoluns 成交(?:量|股[数數]|[数數]量) 交易量 ปริมาณ(?:การซื้อขาย|รวม)?
     """,
     "amount": "amount turnover money valuetraded 成交金?[额額] มูลค่า(?:การซื้อขาย|รวม)?",
-    "open": "(?:px|sdq)?open(?:ing)?(?:price|prc)? 今?[开開][盘盤][价價]? (?:ราคา)?เปิด",
-    "high": "(?:px|sdq)?high(?:price)? 最高[价價]? (?:ราคา)?สูงสุด",
-    "low": "(?:px|sdq)?low(?:price)? 最低[价價]? (?:ราคา)?ต่ำสุด",
+    "open": "(?:px|sdq|price)?open(?:ing)?(?:price|prc)? 今?[开開][盘盤][价價]? (?:ราคา)?เปิด",
+    "high": "(?:px|sdq|price)?high(?:price)? 最高[价價]? (?:ราคา)?สูงสุด",
+    "low": "(?:px|sdq|price)?low(?:price)? 最低[价價]? (?:ราคา)?ต่ำสุด",
     "range": "adj(?:usted)?(?:open|high|low)(?:price)? vwap",
     "member": "(?:is)?member in(?:index|universe)",
     "delisting": "dlret delist(?:ing)?return",
@@ -82,7 +82,7 @@ NAMES = {
         收益率 [涨漲]跌幅 ผลตอบแทน
     """,
     "contract": """
-        contract (?:contract|option|occ)(?:symbol|id|code|ticker) optionroot
+        contract (?:contract|option|occ)(?:symbol|id|code|ticker) optionroot option
         (?:期[权權]|合[约約]|契[约約])(?:交易)?[代编編][码碼号號]
         ticker symbols? tscode tic code ric instrument (?:sinfo)?windcode orderbookid id
         (?:[证證]券)?代[码碼] สัญญา ชื่อย่อ
@@ -94,7 +94,8 @@ NAMES = {
         (?:สินทรัพย์|สินค้า)อ้างอิง
     """,
     "expiry": """
-        (?:expiry|expiration|expire|exp|maturity|exercise|ex)(?:date|dt) expiry expiration exp
+        (?:expiry|expiration|expire?|exp|maturity|exercise|ex)(?:date|dt) (?:option)?expiry
+        (?:option)?expiration exp lasttradedateorcontractmonth
         maturity 到期日期? 行[权權]日期? 最[后後]交易日
         วัน(?:ที่)?(?:หมดอายุ|ครบกำหนด)
     """,
@@ -173,11 +174,15 @@ NAMES = {
 NAMES |= {
     f"{side}_{role}": f"(?:{side}s?|{side[0]}){pattern}"
     for side in ("call", "put")
-    for role, pattern in {"bid": "bid", "ask": "ask", "price": "(?:last|close|price|ltp)"}.items()
+    for role, pattern in {
+        "bid": "bid(?:px|price)?",
+        "ask": "ask(?:px|price)?",
+        "price": "(?:last|close|price|ltp)",
+    }.items()
 }
 RANGE = ("open", "high", "low", "range")
 """The roles of a bar's other prices."""
-TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector", "account"})
+TEXT = frozenset({"asset", "name", "contract", "underlying", "type", "sector", "account", "clock"})
 """The roles whose cells are never numbers, so that ``000001`` and ``NA`` stay as they are."""
 LETTERED = frozenset({"total_return", "delisting"})
 """The roles in which vendors write a letter for a number that is unknown."""

@@ -31,8 +31,7 @@ def as_instants(column: pl.Series, order: str | None, clock: pl.Series | None = 
     """
     if clock is not None:
         dates, codes = as_times(column, order)
-        hours = clock.cast(pl.String).str.replace(r"^\d{4}-\d\d-\d\d ", "")  # a spreadsheet's day 0
-        column = pl.Series(dates).cast(pl.String).gather(codes) + " " + hours.fill_null("")
+        column = pl.Series(dates).cast(pl.String).gather(codes) + " " + _clock_text(clock)
     distinct, codes = factorize(column)
     if isinstance(distinct.dtype, pl.Datetime):
         return Instants(
@@ -44,6 +43,17 @@ def as_instants(column: pl.Series, order: str | None, clock: pl.Series | None = 
         raise BadCell(int(np.argmax(codes == error.index)), error.problem) from None
     seconds, zone = _seconds(distinct.cast(pl.String).str.strip_chars())
     return Instants(dates[places] + np.round(seconds * 1e6).astype("timedelta64[us]"), codes, zone)
+
+
+def _clock_text(clock: pl.Series) -> pl.Series:
+    """Times of day with colons. Whole numbers are HHMMSS or, if none has five digits, HHMM."""
+    text = clock.cast(pl.String).str.replace(r"^\d{4}-\d\d-\d\d ", "")  # a spreadsheet's day 0
+    if text.str.contains(r"^\d{1,6}(?:\.0)?$").all():
+        digits = text.str.strip_suffix(".0")
+        has_seconds = (digits.str.len_chars() > 4).any()
+        digits = (digits if has_seconds else digits + "00").str.zfill(6)
+        text = digits.str.replace(r"^(\d\d)([0-5]\d)([0-5]\d)$", "$1:$2:$3")
+    return text.fill_null("")
 
 
 def _seconds(cells: pl.Series) -> tuple[np.ndarray, str | None]:

@@ -26,8 +26,9 @@ class Layout:
     """What a vendor's columns hold, and the conventions that its numbers follow.
 
     A column is named without regard to case, spaces or punctuation, and ``A|B`` is the first of
-    those that the file has. In a pattern, each named group gives the role of that name. The groups
-    ``year``, ``month`` and ``day`` together give a price's date, or an option's expiry.
+    those that the file has. Of two that differ only so, the exact spelling decides. In a pattern,
+    each named group gives the role of that name. The groups ``year``, ``month`` and ``day``
+    together give a price's date, or an option's expiry.
 
     Attributes
     ----------
@@ -72,7 +73,7 @@ class Layout:
 
     def role(self, name: str) -> tuple[str, int] | None:
         """Return a column's role, and its rank among the names for that role."""
-        return self._roles.get(normalise_name(name))
+        return self._roles.get(name) or self._roles.get(normalise_name(name))
 
     def flags(self, name: str) -> bool:
         """Whether a column's values decide which rows are kept or marked."""
@@ -97,7 +98,8 @@ class Layout:
     @functools.cached_property
     def _roles(self) -> dict[str, tuple[str, int]]:
         return {
-            normalise_name(name): (role, 0 if self.side_by_side else rank)
+            spell(name): (role, 0 if self.side_by_side else rank)
+            for spell in (normalise_name, str)
             for role, names in self.columns.items()
             for rank, name in enumerate(names.split("|"))
         }

@@ -1,5 +1,6 @@
 """Prices as matrices of days by assets, and those of several files as one."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -83,3 +84,34 @@ def merged(panels: Sequence[Panel]) -> Panel:
     by_day = {role: np.ascontiguousarray(values.T) for role, values in fields.items()}
     layout = join_names(dict.fromkeys(panel.layout for panel in panels))
     return Panel(panels[0].name, layout, times, assets, by_day, panels[0].zone)
+
+
+def with_spellings_joined(panel: Panel) -> tuple[Panel, list[str]]:
+    """Join assets whose names differ only in case or width, and return the names that went.
+
+    The first spelling to have a close is kept. Two that have closes on one day stay apart, as the
+    preferred share BCpC and the common share BCPC must.
+    """
+    spellings: dict[str, list[int]] = {}
+    for place, name in enumerate(panel.assets):
+        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), []).append(place)
+    gone: dict[int, int] = {}
+    for places in (each for each in spellings.values() if len(each) > 1):
+        closes = [panel.fields[role][:, places] for role in panel.fields.keys() & set(CLOSES)]
+        priced = np.isfinite(closes).any(axis=0)
+        if priced.sum(axis=1).max() == 1:
+            first = places[np.argwhere(priced)[0, 1]]
+            gone |= {place: first for place in places if place != first}
+    if not gone:
+        return panel, []
+    fields = {role: values.copy() for role, values in panel.fields.items()}
+    for values in fields.values():
+        for place, first in gone.items():
+            values[:, first] = np.fmax(values[:, first], values[:, place])
+    kept = [place for place in range(len(panel.assets)) if place not in gone]
+    joined = replace(
+        panel,
+        assets=[panel.assets[place] for place in kept],
+        fields={role: values.take(kept, axis=1) for role, values in fields.items()},
+    )
+    return joined, [panel.assets[place] for place in gone]

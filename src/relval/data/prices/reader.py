@@ -11,10 +11,10 @@ from relval.data.io.column_names import Vocabulary
 from relval.data.io.loading import Loaded, Source, cutoff, load
 from relval.data.prices.adjustment import adjusted
 from relval.data.prices.jumps import JUMP, jumps
-from relval.data.prices.panels import FIELDS, Panel, merged
+from relval.data.prices.panels import FIELDS, Panel, merged, with_spellings_joined
 from relval.data.prices.shapes import panel_of
 from relval.data.provenance import Provenance, fingerprint
-from relval.errors import DataError
+from relval.errors import DataError, join_names
 from relval.settings import FileOptions, with_settings
 
 _WORDS = Vocabulary(
@@ -60,7 +60,12 @@ def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Provenanc
     loaded = load(
         source, _WORDS.with_user_columns(options.column, {"price": "close"}), options, panel_of
     )
-    panel = merged(loaded.parts).until(cutoff())
+    panel, respelled = with_spellings_joined(merged(loaded.parts).until(cutoff()))
+    if respelled:
+        loaded.notes.append(
+            f"These are other assets' names in another case or width, and were joined to them: "
+            f"{join_names(respelled)}."
+        )
     names, times = np.array(panel.assets), panel.times
     fields = dict(panel.fields) | _without_zeros(panel, loaded)
     fields |= _delistings(fields)

@@ -161,6 +161,13 @@ def _dates(sheet: Sheet, in_symbols: pl.Series, options: QuoteOptions) -> dict[s
         both = None
     for i, (role, place) in enumerate(places.items()):
         dates[role] = sheet.dates(place) if both is None else both.slice(i * height, height)
+    if (
+        "date" in places
+        and sheet.options.date_order is None
+        and sheet[places["date"]].dtype == pl.String
+    ):
+        order = _order_of(sheet[places["date"]], dates["date"])  # for its times of day, read later
+        sheet.options = replace(sheet.options, date_order=order)
     if "date" not in dates:
         dates["date"] = pl.select(pl.repeat(given_date(options, "date"), height)).to_series()
     if "expiry" not in places and (left := sheet.place("days", "years")) is not None:
@@ -172,12 +179,12 @@ def _dates(sheet: Sheet, in_symbols: pl.Series, options: QuoteOptions) -> dict[s
     return {"date": dates["date"], "expiry": dates["expiry"]}
 
 
-def _order_of(expiries: pl.Series, in_symbols: pl.Series) -> Literal["dmy", "mdy"] | None:
-    """The one order of day and month in which the first expiries are those in their symbols."""
-    fitting = []
+def _order_of(cells: pl.Series, known: pl.Series) -> Literal["dmy", "mdy"] | None:
+    """The one order of day and month in which the first distinct cells are the `known` dates."""
+    rows, fitting = cells.arg_unique().head(_SAMPLE), []
     for order in _ORDERS:
         with contextlib.suppress(BadCell):
-            times, codes = as_times(expiries.head(_SAMPLE), order)
-            if (pl.Series(times[codes].astype(str)) == in_symbols.head(_SAMPLE).cast(str)).all():
+            times, codes = as_times(cells[rows], order)
+            if (pl.Series(times[codes].astype(str)) == known[rows].cast(str)).all():
                 fitting.append(order)
     return fitting[0] if len(fitting) == 1 else None
