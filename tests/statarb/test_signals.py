@@ -11,37 +11,32 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.linear_model import Ridge
+from statarb.planted import (
+    ASSETS,
+    DAYS,
+    HEADLINE,
+    NO_EDGE,
+    NOISE,
+    PRICES,
+    SIGNALS,
+    SMALL,
+    TRUTH,
+    long,
+)
 
 import relval
 from relval import statarb
 from relval.data import read_prices
-from relval.errors import DataError, DataWarning, LeakError, ModelError, SettingsError
+from relval.errors import DataError, DataWarning
+from relval.evaluation import Verdict
 from relval.settings import FileOptions
 from relval.simulation import stocks
-from relval.statarb.user_signals import screening
+from relval.statarb.commands.signals import _verdict
 from relval.statarb.user_signals.information import forward_returns, information, mean_and_t
-from relval.statarb.user_signals.panel import with_signals
 from relval.statarb.user_signals.ranks import SCORE_UNIT, normal_scores
 from relval.statarb.user_signals.reader import read_signals
 
 pytestmark = pytest.mark.filterwarnings("ignore::relval.errors.DataWarning")
-
-DAYS, ASSETS, HEADLINE = 560, 30, "ridge/learned"
-SMALL = {"window": 200, "jobs": 1, "models": HEADLINE}
-NO_EDGE = stocks.prices(days=DAYS, assets=ASSETS, pairs=0, no_edge=True)
-TRUTH, NOISE = np.random.default_rng(0).normal(size=(2, DAYS, ASSETS))
-PRICES = NO_EDGE.with_columns(
-    pl.col(name) * np.exp(0.0014 * np.append([0, 0], own[:-2]).cumsum())
-    for name, own in zip(NO_EDGE.columns[1:], TRUTH.T, strict=True)
-)
-
-
-def long(**signals):
-    keys = PRICES.unpivot(index="date", variable_name="asset").drop("value")
-    return keys.with_columns(**{name: each.T.ravel() for name, each in signals.items()})
-
-
-SIGNALS = long(planted=7 - 1e6 * TRUTH, noise=NOISE)
 
 
 def held(rows, prices, life=1e9):
@@ -192,66 +187,6 @@ def test_a_signal_made_from_next_weeks_return_gets_no_edge():
     )
 
 
-def test_the_screen_sees_weak_rare_and_partial_leaks_and_passes_honest_signals():
-    prices, provenance = read_prices(PRICES)
-    day, week, month = forward_returns(prices.closes, [1, 5, 21])
-    rows = np.arange(DAYS)[:, None]
-    signals = long(
-        noisy=week + 1.5 * np.nanstd(week) * NOISE,
-        monthly=np.where(rows % 21 == 0, -month, np.nan),
-        partial=np.where(rows > 400, week, NOISE),
-        third_day=np.roll(day, -2, axis=0),
-        planted=TRUTH,
-        last_week=np.roll(week, 5, axis=0),
-    )
-    table = read_signals(signals, prices, 1e9, FileOptions())[0]
-    found = screening.suspects(with_signals(prices, provenance, {"signals": table})[0])
-    assert {each.signal for each in found} == {"noisy", "monthly", "partial", "third_day"}
-
-
-FEATURES = """
-def weekly(bars):
-    return bars.groupby("asset")["close"].pct_change(5)
-
-def table(bars):
-    wide = bars.pivot(index="date", columns="asset", values="close")
-    return wide.pct_change(5).stack().to_frame("weekly").iloc[::-1]
-
-def peeks(bars):
-    return bars.assign(fair=weekly(bars), centred=bars["close"] - bars["close"].mean())
-"""
-
-
-def test_features_are_checked_for_leaks_and_must_be_passed_again(tmp_path):
-    (file := tmp_path / "mine.py").write_text(FEATURES)
-    prices = PRICES[:300, :9]
-    with pytest.raises(LeakError, match=r"later bars: centred\."):
-        statarb.run(prices, features=f"{file}:peeks", **SMALL)
-    with pytest.raises(SettingsError, match=r"takes FILE\.py:NAME"):
-        statarb.run(prices, features=file, **SMALL)
-    result = statarb.run(prices, features=f"{file}:weekly", out=tmp_path / "run", **SMALL)
-    assert "weekly" in result.attribution["part"]
-    for passed in (None, f"{file}:table"):
-        with pytest.raises(ModelError, match="features"):
-            relval.load(tmp_path / "run", features=passed)
-    relval.load(tmp_path / "run", features=f"{file}:weekly").predict(PRICES[250:305, :9])
-
-
-def test_features_may_come_by_row_by_key_or_from_polars(tmp_path):
-    from relval.statarb.user_signals.user_features import UserFeatures
-
-    (tmp_path / "a.py").write_text(FEATURES)
-    (tmp_path / "b.py").write_text(
-        "import polars as pl\n"
-        "def weekly(bars):\n"
-        "    return bars.with_columns(weekly=pl.col('close').pct_change(5).over('asset'))\n"
-    )
-    prices = read_prices(PRICES.head(20))[0]
-    for spec in ("a.py:weekly", "a.py:table", "b.py:weekly"):
-        values = UserFeatures.load(tmp_path / spec).signals(prices, 1e9).held("weekly").values
-        assert_allclose(values[5:], prices.closes[5:] / prices.closes[:-5] - 1)
-
-
 class Named(Ridge):
     def fit(self, rows, labels):
         assert {"residual_5", "planted", "season", "season_signals"} <= set(rows.columns)
@@ -265,6 +200,38 @@ def test_a_regressor_gets_named_columns():
     signals = SIGNALS.rename({"noise": "season"})
     result = statarb.run(PRICES, signals=signals, **SMALL | {"models": [Named()]})
     assert result.models["Named"]["gross_sharpe"] > 3
+    parts = result.attribution.filter(by="signal")["part"]
+    assert parts.to_list() == ["Named", "limits and fills", "costs"]
+
+
+def test_long_only_the_markets_rise_is_a_part_of_its_own_and_no_signal_takes_a_parts_name():
+    signals = long(costs=TRUTH, **{"costs (fresh)": NOISE})
+    result = statarb.run(PRICES[:330], signals=signals, long_only=True, **SMALL)
+    parts, own = result.attribution.filter(by="signal"), result.models[HEADLINE]
+    earned = dict(parts["part", "profit"].rows())
+    assert len(earned) == parts.height and sum(earned.values()) == pytest.approx(own["net"])
+    assert {"costs_signals", "costs (fresh)_signals"} < set(earned)
+    equity = result.returns.filter(model=HEADLINE)["equity"].to_numpy()
+    market = PRICES[:330, 1:].select(pl.mean_horizontal(pl.all().pct_change())).to_series()
+    assert earned["equal weights"] == pytest.approx(market[2 - len(equity) :].dot(equity[1:-1]))
+
+
+def test_a_note_says_when_signals_are_unused_or_tell_no_assets_apart():
+    late = np.where(np.arange(DAYS)[:, None] < 9 * (np.arange(ASSETS) == 0), np.nan, 1.0)
+    prices = PRICES[:270].with_columns(pl.nth(1) * late[:270, 0])
+    result = statarb.run(prices, signals=long(same=late), **SMALL | {"models": "pca/ou"})
+    assert any("pca/ou doesn't use your signals" in note for note in result.notes)
+    assert any("can't help: same" in note for note in result.provenance.remarks())
+
+
+def test_a_study_measures_flags_and_adds_up_copies_but_claims_no_edge_on_a_rule_that_loses():
+    flags = np.where(TRUTH > 1, 1.0, np.nan)
+    study = statarb.signals(PRICES[:400], long(a=TRUTH, b=TRUTH, flag=flags), **SMALL)
+    assert "any one signal" in study.verdict.text and "Together" in study.verdict.text
+    assert study.verdict.finding == "edge"
+    assert study.decay.filter(signal="flag", lag=2)["t_statistic"].item() > 3
+    added = pl.DataFrame({"signal": "a", "sharpe_difference": 1.0, "q_value": 0.001})
+    assert _verdict(added, {}, Verdict("It loses."), 1).finding == "none"
 
 
 def test_the_command_reports_on_each_signal_and_counts_the_trials(cli, files):

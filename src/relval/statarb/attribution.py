@@ -8,16 +8,23 @@ import polars as pl
 
 from relval.data import Prices
 from relval.report import Figure, ReportTable, charts
-from relval.statarb.user_signals.panel import is_scored
+from relval.statarb.rules.features import BUILT_IN
+from relval.statarb.user_signals.panel import is_scored, signal_names
 from relval.statarb.user_signals.ranks import ranks
 from relval.trading import Decisions, Evaluator, Ledger, Orders, settle
 
 DELAYS = (1, 2, 5, 20)
+OTHER_PARTS = _MARKET, _REST, _COSTS = "equal weights", "limits and fills", "costs"
+"""The parts of the profit by signal that are no signal's."""
 _SIZES = ("least traded third", "middle third", "most traded third")
 
 
 def attribution(
-    prices: Prices, first: int, ledger: Ledger, steps: Sequence[Decisions]
+    prices: Prices,
+    first: int,
+    ledger: Ledger,
+    steps: Sequence[Decisions],
+    hurdle: np.ndarray | None = None,
 ) -> pl.DataFrame:
     """Split a ledger's profit in several ways. The parts of each ``by`` sum to the net profit.
 
@@ -26,6 +33,7 @@ def attribution(
     first : the bar of `prices` on which the ledger starts.
     steps : the model's. A ``twin_return`` among their extras gives the split by factor and
         residual, and ``earned`` that by signal.
+    hurdle : for a long-only account, the returns of equal weights, which no signal earned.
     """
     bars, gains, gross = len(ledger.equity), ledger.gains, float(ledger.gross.sum())
     before = np.vstack([np.zeros_like(ledger.held[:1]), ledger.held[:-1]])
@@ -35,8 +43,11 @@ def attribution(
         for step in steps:
             for name, daily in step.extra["earned"].items():
                 earned[name] = earned.get(name, 0.0) + float(daily.sum())
-        earned = dict.fromkeys(getattr(prices, "signal_names", ()), 0.0) | earned
-        splits["signal"] = earned | {"limits and fills": gross - sum(earned.values())}
+        if any(name.endswith(BUILT_IN) for name in earned):  # a regressor's can't be split
+            earned = dict.fromkeys(signal_names(prices), 0.0) | earned
+        if hurdle is not None:
+            earned[_MARKET] = float(hurdle @ ledger.opening)
+        splits["signal"] = earned | {_REST: gross - sum(earned.values())}
     longs = _gains_of_longs(ledger, before)
     splits["side"] = {"long": longs, "short": gross - longs}
     if "sector" in prices.tags:
@@ -50,7 +61,7 @@ def attribution(
         twins = np.concatenate([step.extra["twin_return"] for step in steps])[:bars]
         factor = float(np.nansum(before * ledger.market.marks[:bars] * twins))
         splits["factor"] = {"twins": factor, "residuals": gross - factor}
-    costs = {"costs": -float(ledger.total_costs.sum())}
+    costs = {_COSTS: -float(ledger.total_costs.sum())}
     rows = [
         (by, part, float(profit))
         for by, parts in splits.items()

@@ -1,7 +1,6 @@
 """From a finished walk to the result of ``statarb run``."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +23,7 @@ from relval.statarb.rules.examples import forward_labels
 from relval.statarb.rules.learned import SHOWN_HORIZON
 from relval.statarb.settings import MOST_NETWORKS, RunSettings
 from relval.statarb.universe import FEWEST_RETURNS
-from relval.statarb.user_signals import screening
-from relval.statarb.user_signals.panel import PricesWithSignals
+from relval.statarb.user_signals.verdicts import with_screening
 from relval.trading import (
     Evaluator,
     Ledger,
@@ -77,7 +75,9 @@ def assess(run: StudyOutput) -> Result:
     ledgers, market, shared = accounts(run)
     returns = held_returns(run.history.closes)[run.folds[0].first :]
     result = run.result(title="Stat-arb, walking forward", **shared)
-    result = with_screening(_with_attribution(result, run, ledgers[run.headline]), run)
+    result = _with_attribution(result, run, ledgers[run.headline], market)
+    has_signals = _details(run, run.headline)[0].rule in ("learned", "")
+    result = with_screening(result, run.history, used=has_signals)
     result = _against_the_market(result, run, ledgers, returns, market)
     result = _with_forecasts(_with_twins(result, run), run)
     return result.adding(
@@ -87,36 +87,12 @@ def assess(run: StudyOutput) -> Result:
     )
 
 
-def with_screening(result: Result, run: StudyOutput) -> Result:
-    """Withhold the verdict if the headline saw a signal that foretells returns far too well."""
-    if not isinstance(run.history, PricesWithSignals) or not run.history.unverified:
-        return result
-    found = screening.suspects(run.history)
-    if _details(run, run.headline)[0].rule in ("learned", ""):
-        result = replace(result, verdict=screening.doubted(result.verdict, found))
-    note = (
-        "The signals of a file can't be tested for leaks, only for foretelling returns far too "
-        "well. The result holds only if each value was known on its date."
-    )
-    rows = [each._asdict() for each in found]
-    views = (
-        [
-            ReportTable.of(
-                "Signals that are too good",
-                "They seem to have seen the future.",
-                rows,
-                printed=True,
-            )
-        ]
-        if rows
-        else []
-    )
-    return result.adding(notes=[note], views=views, details={"suspect_signals": rows})
-
-
-def _with_attribution(result: Result, run: StudyOutput, ledger: Ledger) -> Result:
+def _with_attribution(
+    result: Result, run: StudyOutput, ledger: Ledger, market: np.ndarray
+) -> Result:
     prices, first, steps = run.history, run.folds[0].first, run.tracks[run.headline].flat()
-    parts = attribution.attribution(prices, first, ledger, steps)
+    hurdle = market[: len(ledger.equity)] if run.settings.long_only else None
+    parts = attribution.attribution(prices, first, ledger, steps, hurdle)
     late = attribution.delays(ledger, steps, Evaluator(prices.times[first:], prices.calendar))
     result = result.adding(
         tables={"attribution": parts, "delays": late},
@@ -125,9 +101,7 @@ def _with_attribution(result: Result, run: StudyOutput, ledger: Ledger) -> Resul
     if "risk_limits" not in steps[0].extra:
         return result
     limits, risk = _extra(run, run.headline, "risk_limits"), run.settings.risk
-    active = ledger.returns - (
-        _equally_weighted(run)[: len(ledger.equity)] if run.settings.long_only else 0
-    )
+    active = ledger.returns if hurdle is None else ledger.returns - hurdle
     reached = float(np.std(active) * prices.calendar.bars_per_year**0.5)
     return result.adding(notes=risk_control.shortfall_notes(risk, reached, limits))
 

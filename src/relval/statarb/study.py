@@ -15,12 +15,13 @@ from relval.statarb import (
     format_1,  # noqa: F401  it lets older runs open
     memory,
 )
+from relval.statarb.attribution import OTHER_PARTS
 from relval.statarb.benchmark import index_returns
 from relval.statarb.models.model import StatArbModel
 from relval.statarb.models.user_model import UserWeightsModel
 from relval.statarb.prediction import orders
 from relval.statarb.results import assess
-from relval.statarb.rules.features import built_in_names
+from relval.statarb.rules.features import BUILT_IN, FRESH, built_in_names
 from relval.statarb.settings import BASELINE, HEADLINE, MODELS, OWN_SETTINGS, RunSettings
 from relval.statarb.user_signals.panel import read_tables, with_signals
 from relval.statarb.user_signals.reader import SignalTable
@@ -81,8 +82,13 @@ def read_inputs(
         provenance = provenance.adding(notes=UserFeatures.load(settings.features).check(prices))
     if settings.signals is None and settings.features is None:
         return prices, provenance, {}
-    tables, provenance = read_tables(prices, provenance, settings, built_in_names())
+    tables, provenance = read_tables(prices, provenance, settings, _is_reserved)
     return prices, provenance, tables
+
+
+def _is_reserved(name: str) -> bool:
+    """Whether a signal of this name would be taken for a feature, or a part of the profit."""
+    return name in (*built_in_names(), *OTHER_PARTS) or name.endswith((FRESH, BUILT_IN))
 
 
 def _resolve(settings: RunSettings, prices: Prices) -> RunSettings:

@@ -8,7 +8,8 @@ import numpy as np
 
 from relval.data import Prices
 from relval.errors import DataError, SettingsError, suggest
-from relval.trading import is_liquid
+from relval.trading import PriceLimit, TradingTerms, is_liquid, market_of
+from relval.trading.execution.market import CAN_BUY, CAN_SELL, MEMBER
 from relval.walkforward import once_per_fold
 
 PAPER_STOCKS = ("600000", "600019", "000016", "000089")
@@ -20,6 +21,13 @@ RECENT = 63
 def members_on(prices: Prices, bar: int) -> np.ndarray | None:
     """Return the (assets,) members on one bar; None if there is no universe."""
     return None if prices.members is None else prices.members[bar]
+
+
+def could_fill(prices: Prices, limit: PriceLimit) -> np.ndarray:
+    """Mark the (bars, assets) after which an order of either side would have filled."""
+    needed = CAN_BUY | CAN_SELL | MEMBER
+    free = market_of(prices, TradingTerms(), limits=limit).status[2:] & needed == needed
+    return np.vstack([free, np.zeros_like(prices.closes[:1], bool)])
 
 
 def investable(past: Prices, bars: int, min_traded: float) -> Prices:

@@ -18,17 +18,19 @@ from relval.evaluation.verdict import LEVEL
 from relval.report import ReportTable
 from relval.settings import with_settings
 from relval.statarb.models.model import StatArbModel
-from relval.statarb.results import StudyOutput, accounts, with_screening
+from relval.statarb.results import StudyOutput, accounts
 from relval.statarb.settings import HEADLINE, SignalSettings
 from relval.statarb.study import STUDY, read_inputs
 from relval.statarb.user_signals import plots
 from relval.statarb.user_signals.analysis import analyse
 from relval.statarb.user_signals.panel import signal_names, with_signals
 from relval.statarb.user_signals.reader import SignalTable
+from relval.statarb.user_signals.verdicts import with_screening
 from relval.trading import Evaluator, Ledger, on_calendar
 
 ALL, NONE = "with all signals", "with no signals"
 _LEAST_RESOLVED_P = 0.0005
+_LEAST_GAIN = 0.05  # a copy of a signal adds a little, and steadily, as the two are shrunk less
 _MOST_SIGNALS = 50  # each costs a backtest
 
 
@@ -124,13 +126,13 @@ def _assess(tables: Mapping[str, SignalTable], run: StudyOutput) -> Result:
         "bottom quantiles that changes in a bar."
     )
     view = ReportTable("What each signal adds", caption, added, printed=True)
-    on_all = shared["verdict"].text.replace(ALL, f"the rule {ALL}")
-    shared["verdict"] = _verdict(added, run.trials).adding(on_all[0].upper() + on_all[1:])
+    together = next(row for row in shared["comparisons"] if row["baseline"] == NONE)
+    shared["verdict"] = _verdict(added, together, shared["verdict"], run.trials)
     shared["figures"] = [*plots.figures(added, found), *shared["figures"][:1]]
     shared["views"] = [view, *plots.views(found), *shared["views"]]
     shared["tables"] |= {"contributions": added, **found}
     result = run.result(command="signals", title="Your signals, before and after costs", **shared)
-    return with_screening(result.adding(details={"signals": added.to_dicts()}), run)
+    return with_screening(result.adding(details={"signals": added.to_dicts()}), prices)
 
 
 def _contributions(
@@ -159,16 +161,31 @@ def _tail(test: Mapping[str, float]) -> float:
     return min(math.erfc(abs(test["sharpe_difference"]) / error / 2**0.5), test["p_value"])
 
 
-def _verdict(added: pl.DataFrame, trials: int) -> Verdict:
+def _verdict(
+    added: pl.DataFrame, together: Mapping[str, float], on_all: Verdict, trials: int
+) -> Verdict:
+    """An edge needs signals that help, and a rule that beats its hurdle with them all."""
     counted = f", once {trials:,} trials are counted" if trials > 1 else ""
-    helps = added.filter(pl.col("q_value") < LEVEL, pl.col("sharpe_difference") > 0)
-    if helps.is_empty():
-        return Verdict(
-            f"There is no evidence that any one signal adds to the net Sharpe ratio{counted}."
-        )
+    helps = added.filter(pl.col("q_value") < LEVEL, pl.col("sharpe_difference") >= _LEAST_GAIN)
     gains = [
         f"{name} (by {gain:.2f})" for name, gain in helps["signal", "sharpe_difference"].rows()
     ]
-    return Verdict(
-        f"These signals raise the net Sharpe ratio{counted}: {join_names(gains)}.", "edge"
+    sentences = [
+        f"These signals raise the net Sharpe ratio{counted}: {join_names(gains)}."
+        if gains
+        else f"There is no evidence that any one signal adds to the net Sharpe ratio{counted}."
+    ]
+    all_help = (  # copies hide each other
+        added.height > 1
+        and together["sharpe_difference"] >= _LEAST_GAIN
+        and _tail(together) * max(trials, added.height) < LEVEL
     )
+    if all_help:
+        sentences.append(
+            "Together the signals add {sharpe_difference:.2f} (interval {difference_low:.2f} to "
+            "{difference_high:.2f}).".format_map(together)
+        )
+    rule = on_all.text.replace(ALL, f"the rule {ALL}")
+    sentences.append(rule[0].upper() + rule[1:])
+    is_edge = (gains or all_help) and on_all.finding == "edge"
+    return Verdict(" ".join(sentences), "edge" if is_edge else "none")

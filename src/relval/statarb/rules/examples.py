@@ -15,10 +15,9 @@ from relval.statarb.twins import linear
 from relval.statarb.twins.fitting import linear_twin
 from relval.statarb.twins.scaling import past_moves
 from relval.statarb.twins.twin import twin_returns
-from relval.statarb.universe import FEWEST_STOCKS, eligible, members_on
+from relval.statarb.universe import FEWEST_STOCKS, could_fill, eligible, members_on
 from relval.statarb.user_signals.panel import PricesWithSignals, is_scored
-from relval.trading import PriceLimit, TradingTerms, market_of
-from relval.trading.execution.market import CAN_BUY, CAN_SELL, MEMBER
+from relval.trading import PriceLimit
 from relval.walkforward import once_per_fold
 
 DELAY = 2
@@ -123,10 +122,8 @@ def training_batches(
     twins = out_of_sample_twin_returns(past, name, spec.settings, spec.window, spec.memory)
     moves, bars = past_moves(past).rows(-len(twins)), past.rows(slice(-len(twins), None))
     scaled = residual_moves(moves.returns - twins, None)[0].scaled
-    needed = CAN_BUY | CAN_SELL | MEMBER
-    free = market_of(bars, TradingTerms(), limits=spec.limit).status[1:] & needed == needed
     left = np.maximum(np.arange(len(twins))[::-1] + 1 - DELAY, 0)
-    usable = np.isfinite(scaled) & np.roll(free, -1, axis=0) & (left > 0)[:, None]
+    usable = np.isfinite(scaled) & could_fill(bars, spec.limit) & (left > 0)[:, None]
     labels = fading_labels(
         np.nan_to_num(scaled), np.append(0, 0.5 ** (1 / np.array(spec.horizons)))
     )

@@ -28,6 +28,8 @@ _WEEKS = 52
 _FRESH_HALF_LIFE = 7.0  # in lengths of a bar: a week of daily bars
 FRESH = " (fresh)"
 """Ends the name of a signal's second feature, which fades with the age of each value."""
+BUILT_IN = " (built in)"
+"""Ends the name of a kind of built-in feature, among the sources of profit."""
 
 FAMILIES = {
     "residual": ("residual", "news", "own_response"),

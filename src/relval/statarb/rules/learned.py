@@ -11,7 +11,7 @@ from relval.data import Prices
 from relval.engine import UserFit, UserModel
 from relval.statarb.rules import examples, forecaster
 from relval.statarb.rules.examples import TrainingSpec
-from relval.statarb.rules.features import FRESH, Features, compute_features, family
+from relval.statarb.rules.features import BUILT_IN, FRESH, Features, compute_features, family
 from relval.statarb.rules.planning import Policy
 from relval.statarb.rules.risk_control import LEAST_SHARPE
 from relval.statarb.rules.sides import RuleInputs, RuleOutput, tradable
@@ -90,7 +90,7 @@ class LearnedRule:
         rule = cls(
             names=fit.names,
             sources=tuple(
-                stem if stem in signals else f"{family(stem)} (built in)" for stem in stems
+                stem if stem in signals else f"{family(stem)}{BUILT_IN}" for stem in stems
             ),
             coefficients=fit.coefficients[:, 1:].T.copy(),
             regressor=fitted,

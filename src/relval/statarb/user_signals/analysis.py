@@ -54,7 +54,11 @@ def analyse(
     summary, daily, by_quantile, decay, turnover = [], [], [], [], []
     for name, table in ((name, each) for each in tables.values() for name in each.columns):
         held = np.where(among, table.held(name).values[:bars], np.nan)
-        values = _on_own_dates(held, table.dated(name)[:bars])
+        dated = table.dated(name)[:bars]
+        if _is_flag(held):
+            held = values = np.where(among, dated, np.nan)
+        else:
+            values = _on_own_dates(held, dated)
         for kind, later in returns.items():
             found = information(values, later, quantiles)
             for horizon, each, means in zip(horizons, *found[:2], strict=True):
@@ -81,6 +85,12 @@ def analyse(
         "turnover": pl.DataFrame(turnover),
         "overlap": _overlaps(prices, among),
     }
+
+
+def _is_flag(held: np.ndarray) -> bool:
+    """Whether a signal has one value only, so that all its news is in which assets have it when."""
+    known = held[~np.isnan(held)]
+    return len(known) > 0 and known.min() == known.max()
 
 
 def _on_own_dates(held: np.ndarray, dated: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Prices that carry a user's signals, so that the walk-forward loop serves both together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -49,11 +49,14 @@ def is_scored(prices: Prices) -> np.ndarray:
 
 
 def read_tables(
-    prices: Prices, provenance: Provenance, settings: RunSettings, reserved: Iterable[str]
+    prices: Prices,
+    provenance: Provenance,
+    settings: RunSettings,
+    is_reserved: Callable[[str], bool],
 ) -> tuple[dict[str, SignalTable], Provenance]:
     """Read ``--signals`` and compute ``--features``. Return their tables, by setting.
 
-    A signal whose name is `reserved`, or is in both, gets a suffix.
+    A signal whose name `is_reserved`, or is in both, gets a suffix.
     """
     tables, life = {}, parse_duration(settings.signal_life)
     if settings.signals is not None:
@@ -63,15 +66,19 @@ def read_tables(
         provenance = provenance.with_side_file("signals", side)
     if settings.features is not None:
         tables["features"] = UserFeatures.load(settings.features).signals(prices, life)
-    taken = set(reserved)
+    taken = set[str]()
     for setting, table in tables.items():
-        renamed = {name: f"{name}_{setting}" for name in table.columns if name in taken}
+        renamed = {
+            name: f"{name}_{setting}"
+            for name in table.columns
+            if name in taken or is_reserved(name)
+        }
         columns = {renamed.get(name, name): each for name, each in table.columns.items()}
         if len(columns) < len(table.columns):
             raise DataError(f"--{setting}: {join_names(renamed)} is taken as a name. Rename it.")
         tables[setting], taken = replace(table, columns=columns), taken | set(columns)
         notes = [
-            f"There is already a feature {old}, so yours is {new}." for old, new in renamed.items()
+            f"The name {old} is taken, so your signal is {new}." for old, new in renamed.items()
         ]
         provenance = provenance.adding(notes=notes)
     return tables, provenance
@@ -90,9 +97,8 @@ def with_signals(
     for place, (name, table) in enumerate(sources.items()):
         values, ages[..., place] = table.held(name)
         scores[..., place] = own = normal_scores(values, among)
-        if (np.where(among, own, 127).min(axis=1) >= np.where(among, own, -127).max(axis=1)).all():
-            if not np.ptp(ages[..., place], axis=1).any():
-                flat.append(name)
+        if not (_varies(own, among) or _varies(ages[..., place], among & (own != 0))):
+            flat.append(name)
         elif not own[-1].any():
             ended.append(name)
     notes = {
@@ -109,3 +115,10 @@ def with_signals(
     return signalled, provenance.adding(
         notes=[f"{what}: {join_names(names)}." for what, names in notes.items() if names]
     )
+
+
+def _varies(values: np.ndarray, among: np.ndarray) -> bool:
+    """Whether (bars, assets) integers differ `among` the assets of any bar."""
+    bounds = np.iinfo(values.dtype)
+    lowest = np.where(among, values, bounds.max).min(axis=1)
+    return bool((lowest < np.where(among, values, bounds.min).max(axis=1)).any())

@@ -72,6 +72,12 @@ class SignalTable:
         return marked
 
 
+def is_new(ages: np.ndarray, prices: Prices) -> np.ndarray:
+    """Mark the (bars, assets) on which a signal of these `ages` has a value since the last bar."""
+    gaps = np.diff(_in_bar_lengths(prices.times, prices))
+    return ages < np.append(1, np.minimum(gaps.round(), OLDEST))[:, None]
+
+
 def read_signals(
     source: Source, prices: Prices, life: float, options: FileOptions
 ) -> tuple[SignalTable, Provenance]:

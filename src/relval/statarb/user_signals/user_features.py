@@ -28,7 +28,8 @@ class UserFeatures:
     """A function that takes the long table of bars, in time order, and returns signals.
 
     It returns a frame with ``date`` and ``asset``; or a frame, a Series or an array with a row for
-    each row that it got. The table is pandas, unless its file imports only polars.
+    each row that it got; or one signal, with a row for each date and a column for each asset. The
+    table is pandas, unless its file imports only polars.
     """
 
     name: str
@@ -53,12 +54,17 @@ class UserFeatures:
     def check(self, prices: Prices) -> list[str]:
         """Refuse a function whose output depends on later bars. Return notes on what was tested."""
         bars = max(_CHECKED_ROWS // len(prices.assets), _CHECKED_BARS)
-        table = bars_table(prices.rows(slice(-bars, None)))
-        found = find_leaks(self._call, table, time="date", cuts=_CUTS)
+        while True:  # a signal with a long window is blank on too few bars
+            table = bars_table(prices.rows(slice(-bars, None)))
+            found = find_leaks(self._call, table, time="date", cuts=_CUTS)
+            if found.leaks or not found.untested or bars >= len(prices.times):
+                break
+            bars *= 3
         if found.leaks:
             raise LeakError(
                 f"In {self.name}, these depend on later bars: {join_names(found.columns)}. Use "
-                "only shifts and windows that look back, and no statistic of the whole table."
+                "only shifts and windows that look back, and no statistic of the whole table. If "
+                "it sorts the rows, keep the columns date and asset."
             )
         if found.finding == "not tested":
             raise ModelError(f"{self.name} can't be checked for leaks. {found.verdict}")
@@ -69,6 +75,8 @@ class UserFeatures:
         with user_code_errors(self.name):
             output = self.function(table.clone() if self.takes_polars else as_pandas(table))
             frame = self._from_pandas(output, table) if is_pandas(output) else self._frame(output)
+        if self._is_wide(frame, table):
+            frame = frame.unpivot(index="date", variable_name="asset", value_name=self.name)
         if not set(_KEYS) <= set(frame.columns):
             if frame.height != table.height:
                 raise ModelError(
@@ -78,40 +86,72 @@ class UserFeatures:
             frame = frame.with_columns(table.select(_KEYS))
         own = [name for name in frame.columns if name not in table.columns]
         if not own:
-            raise ModelError(f"{self.name} gives no new column. Name your signals otherwise.")
-        return frame.select(*_KEYS, *own).with_columns(pl.col("date").cast(table["date"].dtype))
+            raise ModelError(
+                f"{self.name} gives no new column of numbers. Name your signals otherwise than "
+                f"{join_names(table.columns)}."
+            )
+        return frame.select(
+            pl.col("date").cast(table["date"].dtype),
+            "asset",
+            *(_without_infinities(frame[name]) for name in own),
+        )
+
+    @staticmethod
+    def _is_wide(frame: pl.DataFrame, table: pl.DataFrame) -> bool:
+        """Whether it has ``date``, and otherwise only columns that are named for assets."""
+        others = set(frame.columns) - {"date"}
+        return 0 < len(others) < frame.width and others <= set(table["asset"].unique())
 
     def _frame(self, output: Any) -> pl.DataFrame:
         if isinstance(output, pl.LazyFrame):
             return output.collect()
         if isinstance(output, pl.Series) or (isinstance(output, np.ndarray) and output.ndim == 1):
             return pl.DataFrame({self.name: output})
+        if isinstance(output, np.ndarray) and output.ndim == 2:
+            return pl.DataFrame({f"{self.name}_{n}": each for n, each in enumerate(output.T, 1)})
         if isinstance(output, pl.DataFrame | dict):
             return pl.DataFrame(output)
         raise ModelError(
-            f"{self.name} must return a frame, a Series or an array of one signal, not "
-            f"{type(output).__name__}."
+            f"{self.name} must return a frame, a Series or an array, not {type(output).__name__}."
         )
 
     def _from_pandas(self, output: Any, table: pl.DataFrame) -> pl.DataFrame:
         """Rows are matched by ``date`` and ``asset`` where it has them, and else by its index."""
         frame = output.to_frame(self.name) if output.ndim == 1 else output
-        if set(_KEYS) <= set(frame.index.names):
-            frame = frame.reset_index()
-        elif not set(_KEYS) <= set(frame.columns):
+        is_wide = frame.index.name == "date" and frame.columns.name == "asset"
+        if is_wide or set(_KEYS) <= {*frame.index.names, *frame.columns}:
+            frame = frame.reset_index(
+                [key for key in frame.index.names if key in {*_KEYS} - {*frame}]
+            )
+        else:
             frame = frame.set_axis(frame.index.get_level_values(-1)).reindex(range(table.height))
         columns = {
             str(name): values.to_numpy(float, na_value=np.nan)
             for name, values in frame.items()
-            if name not in _KEYS and values.dtype.kind in "biuf"
+            if name not in _KEYS and _holds_numbers(values)
         }
-        if set(_KEYS) <= set(frame.columns):
+        if is_wide or set(_KEYS) <= set(frame.columns):
             dates = frame["date"]
             if getattr(dates.dtype, "tz", None):
                 dates = dates.dt.tz_convert(None)
-            times = dates.to_numpy("datetime64[us]" if dates.dtype.kind == "M" else None)
-            columns |= {"date": times, "asset": frame["asset"].astype(str).tolist()}
+            columns["date"] = dates.to_numpy("datetime64[us]" if dates.dtype.kind == "M" else None)
+            if not is_wide:
+                columns["asset"] = frame["asset"].astype(str).tolist()
         return pl.DataFrame(columns, nan_to_null=True)
+
+
+def _holds_numbers(values: Any) -> bool:
+    """Whether a pandas column is of numbers or flags. A shift turns flags into objects."""
+    return values.dropna().infer_objects().dtype.kind in "biuf" or values.isna().all()
+
+
+def _without_infinities(values: pl.Series) -> pl.Series:
+    """A division by zero is a blank."""
+    return (
+        values.set(values.is_infinite().fill_null(False), None)
+        if values.dtype.is_float()
+        else values
+    )
 
 
 def bars_table(prices: Prices) -> pl.DataFrame:
