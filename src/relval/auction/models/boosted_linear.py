@@ -147,8 +147,8 @@ class BoostedLinearModel:
         if mirror:
             train, watch = mirror.doubled(train), mirror.doubled(watch)
         base = LinearBase.fit(train, owners)
-        lessons, tests = ([base.training_batch(each) for each in part] for part in (train, watch))
-        return cls(base, Trees.fit(lessons, boosting(settings, train, seed), tests), mirror=mirror)
+        fitted, watched = ([base.training_batch(each) for each in part] for part in (train, watch))
+        return cls(base, Trees.fit(fitted, boosting(settings, train, seed), watched), mirror=mirror)
 
     def predict(self, features: np.ndarray, stocks: np.ndarray) -> np.ndarray:
         """Forecasts for float32 (columns, rows)."""

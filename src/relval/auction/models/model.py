@@ -61,7 +61,7 @@ _LINE_ROWS = 1_000_000
 
 
 def _targets(past: AuctionData, fold: Fold) -> np.ndarray:
-    _lessons(past)  # refuses a past with no targets
+    _training_days(past)  # refuses a past with no targets
     days = past.days[fold.first : fold.stop]
     return np.concatenate([day["target"].ravel() for day in days])
 
@@ -103,14 +103,14 @@ class AuctionModel:
                 return _regressor(past, self.model, self.settings, seed)
             case UserModel():
                 return UserStepFit(cutoff=cutoff, model=self.model.fit(past, seed))
-        return self._both(past, seed)[1]
+        return self._trial_and_final(past, seed)[1]
 
     def trial(self, past: AuctionData, seed: int) -> AuctionFit | None:
         """The fit without the last days, where it is made anyway and they are an ensemble's too."""
-        is_tried = self.model in _TRIED and len(_lessons(past)) == len(past.times)
-        return self._both(past, seed)[0] if is_tried else None
+        is_tried = self.model in _TRIED and len(_training_days(past)) == len(past.times)
+        return self._trial_and_final(past, seed)[0] if is_tried else None
 
-    def _both(self, past: AuctionData, seed: int) -> Sequence[AuctionFit]:
+    def _trial_and_final(self, past: AuctionData, seed: int) -> Sequence[AuctionFit]:
         settings = self.settings.only(ModelSettings)
         if self.model != "lightgbm":
             settings = replace(settings, groups=(*settings.groups, *settings.more_groups))
@@ -128,11 +128,13 @@ def _features(past: AuctionData, settings: ModelSettings) -> FeatureSet:
 def _regressor(past: AuctionData, model: UserModel, settings: RunSettings, seed: int) -> AuctionFit:
     """A user's regressor in LightGBM's place."""
     feature_set = _features(past, settings)
-    train = materialise(batches(_lessons(past), feature_set, past.user_groups, settings.most_rows))
+    train = materialise(
+        batches(_training_days(past), feature_set, past.user_groups, settings.most_rows)
+    )
     features, _, targets = concatenate_batches(train)
     scaler = Scaler.of(features, centred=True)
     learner = UserRegressor(scaler, model.regress(scaler.apply(features).T, targets, seed))
-    shared = _fields(past, settings.weight_method, feature_set, len(targets))
+    shared = _fit_fields(past, settings.weight_method, feature_set, len(targets))
     return FeatureModel(learner=learner, neutral=settings.neutral == "auto", **shared)
 
 
@@ -141,15 +143,15 @@ def _boosted(
     past: AuctionData, settings: ModelSettings, seed: int, is_mirrored: bool
 ) -> list[FeatureModel]:
     """The line and trees without the last days, and with them."""
-    feature_set, days = _features(past, settings), _lessons(past)
+    feature_set, days = _features(past, settings), _training_days(past)
     mirror = Mirror.of(feature_set, days, past.user_groups) if is_mirrored else None
     most_rows = settings.most_rows / 2 if is_mirrored else settings.most_rows
     train = materialise(batches(days, feature_set, past.user_groups, most_rows))
     owners = np.append(feature_set.owners, ["linear", "risk"])  # the line, and the size
     fits = []
     for learner in BoostedLinearModel.fit(train, feature_set.owners, settings, seed, mirror):
-        about = {"trusted": learner.trusted, **_about(learner.trees, owners)}
-        shared = _fields(past, settings.weight_method, feature_set, row_count(train), **about)
+        about = {"trusted": learner.trusted, **_tree_details(learner.trees, owners)}
+        shared = _fit_fields(past, settings.weight_method, feature_set, row_count(train), **about)
         fits.append(FeatureModel(learner=learner, neutral=settings.neutral == "auto", **shared))
     return fits
 
@@ -158,12 +160,14 @@ def _boosted(
 def _network(past: AuctionData, settings: ModelSettings, seed: int) -> list[NetworkFit]:
     """The network without the last days, and with them."""
     feature_set = _features(past, settings)
-    learners, rows = fit_network(_lessons(past), feature_set, past.user_groups, settings, seed)
+    learners, rows = fit_network(
+        _training_days(past), feature_set, past.user_groups, settings, seed
+    )
     return [
         NetworkFit(
             learner=learner,
             neutral=settings.neutral == "auto",
-            **_fields(past, settings.weight_method, feature_set, rows, trusted=learner.trusted),
+            **_fit_fields(past, settings.weight_method, feature_set, rows, trusted=learner.trusted),
         )
         for learner in learners
     ]
@@ -192,23 +196,24 @@ def _index(past: AuctionData, method: str) -> tuple[ByStock | None, dict[str, An
 @once_per_fold
 def _imbalance(past: AuctionData, method: str) -> FeatureModel:
     feature_set = FeatureSet.of(["linear"], past.days[-1])
-    train = batches(_lessons(past), feature_set, (), _LINE_ROWS)
+    train = batches(_training_days(past), feature_set, (), _LINE_ROWS)
     line = MedianRegression.fit(*concatenate_batches(train))
-    return FeatureModel(learner=line, **_fields(past, method, feature_set, row_count(train)))
+    return FeatureModel(learner=line, **_fit_fields(past, method, feature_set, row_count(train)))
 
 
 @once_per_fold
 def _notebook(past: AuctionData, method: str, seed: int) -> FeatureModel:
     feature_set = fit_feature_set(past.days, NOTEBOOK_GROUPS, (), _index(past, method)[0])
-    train = batches(_lessons(past), feature_set, ())
+    train = batches(_training_days(past), feature_set, ())
     trees = Trees.fit(train, NOTEBOOK | _BY_ROWS | {"seed": seed})
-    about = _about(trees, feature_set.owners)
+    about = _tree_details(trees, feature_set.owners)
     return FeatureModel(
-        learner=trees, **_fields(past, method, feature_set, row_count(train), **about)
+        learner=trees, **_fit_fields(past, method, feature_set, row_count(train), **about)
     )
 
 
-def _lessons(past: AuctionData) -> list[Day]:
+def _training_days(past: AuctionData) -> list[Day]:
+    """The days that have targets. A past with none is refused."""
     if not (days := days_with_targets(past.days)):
         raise DataError(
             f"There are no targets up to day {past.times[-1]}, so there is nothing to learn from. "
@@ -217,13 +222,13 @@ def _lessons(past: AuctionData) -> list[Day]:
     return days
 
 
-def _about(trees: Trees, owners: np.ndarray) -> dict[str, Any]:
+def _tree_details(trees: Trees, owners: np.ndarray) -> dict[str, Any]:
     gains = trees.gains() / max(trees.gains().sum(), 1e-300)
     shares = {name: float(gains[owners == name].sum()) for name in dict.fromkeys(owners.tolist())}
     return {"trees": trees.count, "importance": shares}
 
 
-def _fields(
+def _fit_fields(
     past: AuctionData, method: str, feature_set: FeatureSet, rows: int, **details: Any
 ) -> dict[str, Any]:
     """What every fit on features has."""
