@@ -6,11 +6,12 @@ import pytest
 import skops.io
 from lightgbm import LGBMRegressor
 from polars.testing import assert_frame_equal
+from scipy.stats import loguniform
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -18,10 +19,13 @@ from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 
 import relval
 from relval import Ensemble, auction, options, pairs, statarb
+from relval.engine import UserModel
 from relval.engine.models.ensemble import ensemble_weights
 from relval.errors import SettingsError
+from relval.settings import WorkerSettings
 from relval.simulation import stocks
 from relval.store import NotStorable, decode, encode
+from relval.walkforward import parallel_map
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::relval.errors.DataWarning"),
@@ -48,6 +52,7 @@ def rows():
         KNeighborsRegressor(),
         GaussianProcessRegressor(),
         make_pipeline(SplineTransformer(), Ridge()),
+        make_pipeline(FunctionTransformer(np.nan_to_num), Ridge()),
         GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=TimeSeriesSplit(2), scoring="r2"),
     ],
     ids=lambda estimator: type(estimator).__name__,
@@ -56,6 +61,27 @@ def test_an_ordinary_estimator_is_stored_exactly(estimator):
     x = np.random.default_rng(0).normal(size=(60, 3))
     estimator.fit(x, x[:, 0] ** 2)
     np.testing.assert_array_equal(decode(*encode(estimator)).predict(x), estimator.predict(x))
+
+
+def test_a_search_over_distributions_is_stored_as_its_best_estimator():
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    search = RandomizedSearchCV(Ridge(), {"alpha": loguniform(1, 10)}, n_iter=2, cv=2)
+    fit = UserModel.of(search).regress(x, x[:, 0], seed=0)
+    np.testing.assert_array_equal(decode(*encode(fit)).predict(x), fit.predict(x))
+
+
+@pytest.mark.parametrize(("given", "used"), [(None, 1), (2, 2)])
+def test_lightgbm_keeps_to_the_runs_cores_unless_it_is_told_otherwise(given, used):
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    model = UserModel.of(make_pipeline(trees().set_params(n_jobs=given)))
+    [fit] = parallel_map(
+        lambda _, seed: model.regress(x, x[:, 0], seed),
+        None,
+        [0],
+        WorkerSettings(jobs=1),
+        description="",
+    )
+    assert fit.fitted[-1].booster_.params["num_threads"] == fit.fitted[-1].n_jobs == used
 
 
 def doubled(x):

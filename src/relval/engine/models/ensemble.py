@@ -22,7 +22,7 @@ from relval.walkforward import Fitted, Fold, Model, Schedule, advance
 type Loss = Literal["mae", "mse"]
 
 _SEATS = 12
-_EMBARGO_SHARE = 0.02  # of a regressor's rows, left out so that no label spans both parts
+_EMBARGO_SHARE = 0.02  # of a regressor's rows, left out between the parts, whose labels overlap
 
 
 def ensemble_weights(

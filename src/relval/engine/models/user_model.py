@@ -14,6 +14,7 @@ from relval.engine.user_code import code_hash, load_object, send_by_value, user_
 from relval.errors import ModelError, join_names
 from relval.identity import parameters_hash
 from relval.store import NotStorable, is_estimator, is_storable, storable
+from relval.walkforward import threads
 
 _passed: ContextVar[Mapping[str, UserModel]] = ContextVar("passed")
 
@@ -76,7 +77,11 @@ class UserModel:
         return UserFit(self.name, model if fitted is None else fitted)
 
     def regress(self, features: np.ndarray, labels: np.ndarray, seed: int) -> UserFit:
-        """Fit a regressor. Each ``random_state`` that it leaves open gets the fold's seed."""
+        """Fit a regressor. Each ``random_state`` that it leaves open gets the fold's seed.
+
+        LightGBM would take every core in each worker. Unless told otherwise, it fits on the threads
+        that this task may use, and forecasts on one.
+        """
         with user_code_errors(f"{self.name}.fit"):
             model = copy.deepcopy(self.model)
             settings = model.get_params() if hasattr(model, "get_params") else {}
@@ -84,8 +89,17 @@ class UserModel:
                 k for k, v in settings.items() if k.endswith("random_state") and v is None
             ]:
                 model.set_params(**dict.fromkeys(unseeded, seed))
+            boosters = [each for each in (model, *settings.values()) if _takes_every_core(each)]
+            for each in boosters:
+                each.set_params(n_jobs=threads())
             model.fit(features, labels)
+            for each in boosters:
+                each.set_params(n_jobs=1)
         return UserFit(self.name, model)
+
+
+def _takes_every_core(part: Any) -> bool:
+    return type(part).__module__ == "lightgbm.sklearn" and part.n_jobs is None
 
 
 @storable("custom")
@@ -106,7 +120,12 @@ class UserFit:
         """The fields that a saved model holds."""
         if self.fitted is None:
             return {"name": self.name, "arrays": self.arrays}
-        if is_estimator(self.fitted) or is_storable(self.fitted):
+        if is_estimator(self.fitted):  # a search forecasts by its winner, and may hold SciPy's code
+            return {
+                "name": self.name,
+                "fitted": getattr(self.fitted, "best_estimator_", self.fitted),
+            }
+        if is_storable(self.fitted):
             return {"name": self.name, "fitted": self.fitted}
         if not (hasattr(self.fitted, "to_arrays") and hasattr(self.fitted, "from_arrays")):
             raise NotStorable("it has no to_arrays() and from_arrays(), and a run holds no pickles")
