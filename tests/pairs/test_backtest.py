@@ -82,3 +82,11 @@ def test_each_fee_of_a_grid_equals_its_own_backtest(capital):
         single = pairs.backtest(PRICES, **costs, **settings).models["zscore"]
         for name in ("trades", "wins", "fees", "financing", "net", "max_drawdown"):
             assert row[name] == pytest.approx(single[name], abs=1e-6)
+
+
+def test_a_leg_that_ended_before_the_training_rows_is_named():
+    ended = PRICES.with_columns(pl.when(pl.int_range(pl.len()) < 100).then("G1_P01B"))
+    with pytest.raises(DataError, match="the price of G1_P01B never moves"):
+        pairs.backtest(ended, start=PRICES["date"][500], **PAIR)
+    with pytest.raises(DataError, match="Train on more rows"):
+        pairs.backtest(PRICES, train=3, **BASKET)

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 from scipy.linalg import eigh
 from statsmodels.tsa.vector_ar.vecm import coint_johansen
 
@@ -104,3 +105,16 @@ def test_planted_baskets_are_chosen_and_earn(size):
     assert sum(len({name[:-1] for name in names}) == 1 for names in chosen) == 4
     assert result.verdict.finding == "edge"
     assert result.positions.group_by("date").len()["len"].min() == size
+
+
+@pytest.mark.parametrize("search", [pairs.scan, pairs.baskets])
+def test_a_search_takes_no_shut_day_or_carried_close_for_a_price(search):
+    prices = stocks.prices(days=300, assets=6, groups=1, pairs=1)
+    every_day = prices.upsample("date", every="1d")
+    expected, last = search(prices), prices.columns[-1]
+    for padded in (every_day, every_day.fill_null(strategy="forward")):
+        with pytest.warns(DataWarning, match="market was shut"):
+            assert_frame_equal(search(padded), expected)
+    ended = prices.with_columns(pl.when(pl.int_range(pl.len()) < 100).then(last).forward_fill())
+    with pytest.warns(DataWarning, match=f"count as blank|of the window: {last}"):
+        assert_frame_equal(search(ended), search(prices.drop(last)))

@@ -173,3 +173,16 @@ def test_names_change_nothing(legs):
     assert renamed.height > 10
     assert_frame_equal(renamed.drop("a", "b"), theirs.selections.drop("a", "b"))
     assert_frame_equal(ours.returns, theirs.returns)
+
+
+def test_sectors_may_be_a_frame():
+    names = PRICES.columns[1:]
+    sectors = pl.DataFrame({"asset": names, "sector": [name[:2] for name in names]})
+    picks = pairs.run(PRICES, models="zscore", sectors=sectors, **QUICK).selections
+    assert picks.height and (picks["a"].str.head(2) == picks["b"].str.head(2)).all()
+
+
+def test_a_verdict_claims_no_capital_that_the_trades_did_not_grow_with():
+    large = {"models": "zscore", "capital": 1e9, **QUICK}
+    assert "still at most 100,000" in pairs.run(PRICES, **large).verdict.text
+    assert "--gross" not in pairs.run(PRICES, gross=1e8, **large).verdict.text

@@ -82,7 +82,7 @@ def backtest(
     start : The first date (or row number) scored. The hedge is fitted on the bars just before
         it.
     end : The last date scored.
-    capital : The starting capital.
+    capital : The starting capital. It doesn't size the trades: --gross does.
     fee_bps : The fee on every purchase and sale, in basis points of its value.
     spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
         date.
@@ -106,7 +106,7 @@ def backtest(
     entry : Enter when the spread is this many SDs from its mean.
     stop : Give up at this many SDs.
     max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
-    gross : The value of both legs together, at each entry.
+    gross : The value of all the legs together, at each entry.
     rehedge : Trade a hedging leg when a moving hedge has drifted by this share.
     pair : The two assets; the first is regressed on the second. Needless if the file has just
         two.
@@ -195,7 +195,7 @@ def backtest_grid(
     start : The first date (or row number) scored. The hedge is fitted on the bars just before
         it.
     end : The last date scored.
-    capital : The starting capital.
+    capital : The starting capital. It doesn't size the trades: --gross does.
     fee_bps : The fee on every purchase and sale, in basis points of its value.
     spread_bps : The bid-ask spread in basis points; a fill pays half. Or a file by asset and
         date.
@@ -219,7 +219,7 @@ def backtest_grid(
     entry : Enter when the spread is this many SDs from its mean.
     stop : Give up at this many SDs.
     max_days : The most bars from the entry's fill to the exit's, or a duration such as 30d.
-    gross : The value of both legs together, at each entry.
+    gross : The value of all the legs together, at each entry.
     rehedge : Trade a hedging leg when a moving hedge has drifted by this share.
     pair : The two assets; the first is regressed on the second. Needless if the file has just
         two.
@@ -485,8 +485,8 @@ def run(
     refit : How often pairs are chosen again: day, week, month, quarter, half-year, year, never,
         bars or a duration. auto is a quarter for daily bars.
     expanding : Fit on all the history so far, starting from one window.
-    capital : The starting capital.
-    gross : The value of both legs together, at each entry.
+    capital : The starting capital. It doesn't size the trades: --gross does.
+    gross : The value of all the legs together, at each entry.
     horizon : How many bars from the fill ar1 and ridge forecast, or a duration.
     learned_horizon : How many bars from the fill learned forecasts, or a duration.
     watch : learned follows so many times --max-pairs and --max-per-stock; 1 for the same pairs.
@@ -602,9 +602,9 @@ def scan(
     r"""Test every pair of assets for cointegration, by Engle and Granger's method.
 
     Assets that are blank on the first row or on over a tenth of the rows are left out, and so are
-    constants and pairs that are one series twice; a `DataWarning` names each. Other gaps are
-    carried forward. Each pair tested counts as a trial of any later `backtest` or `forecast` that
-    is scored on these rows.
+    constants and pairs that are one series twice; a `DataWarning` names each. Closes that the file
+    filled forward count as blank, and other gaps are carried forward. Each pair tested counts as a
+    trial of any later `backtest` or `forecast` that is scored on these rows.
 
     Parameters
     ----------

@@ -159,7 +159,7 @@ class RuleSettings(Settings):
     max_days: Bars = 20
     """The most bars from the entry's fill to the exit's, or a duration such as 30d."""
     gross: Positive = 20_000.0
-    """The value of both legs together, at each entry."""
+    """The value of all the legs together, at each entry."""
     rehedge: Annotated[float, Range(0), PERCENT] = 0.05
     """Trade a hedging leg when a moving hedge has drifted by this share."""
 
@@ -203,7 +203,7 @@ class BacktestSettings(ExecutionSettings, HedgeSettings, RuleSettings, PairSetti
     end: Time | None = None
     """The last date scored."""
     capital: Positive = 100_000.0
-    """The starting capital."""
+    """The starting capital. It doesn't size the trades: --gross does."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -238,9 +238,9 @@ class RunSettings(
     expanding: bool = False
     """Fit on all the history so far, starting from one window."""
     capital: Positive = 1_000_000.0
-    """The starting capital."""
+    """The starting capital. It doesn't size the trades: --gross does."""
     gross: Positive = 100_000.0
-    """The value of both legs together, at each entry."""
+    """The value of all the legs together, at each entry."""
     horizon: Bars = 10
     """How many bars from the fill ar1 and ridge forecast, or a duration."""
     learned_horizon: Annotated[int, Range(1, 1000), BARS] = 5

@@ -19,6 +19,7 @@ from relval.pairs.models.model import PairsFit, PairsState
 from relval.pairs.models.ou import optimal_levels, spread_terms
 from relval.pairs.models.rule import ExposureLimits, PairPosition, Thresholds
 from relval.pairs.models.trader import PairTrader, open_book, signals_of, trade
+from relval.pairs.results import with_trade_size
 from relval.pairs.selection.cointegration import half_lives
 from relval.pairs.selection.selector import PairSelection
 from relval.pairs.settings import BacktestSettings
@@ -251,4 +252,5 @@ def backtest_pair(picked: Pair, settings: BacktestSettings, *, recorded: bool = 
     ]
     views = [pair_page.cost_view(costs), *result.views, plots.trades_view(trades)]
     result = replace(result, figures=figures, views=views, highlights=("net", *result.highlights))
+    result = with_trade_size(result, settings)
     return result.adding(tables={"trades": trades, "stability": windows}, notes=notes)

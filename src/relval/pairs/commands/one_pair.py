@@ -65,18 +65,27 @@ def read_pair(source: Source, settings: PairSettings) -> Pair:
     first = int(both.argmax())
     notes = []
     if gaps := np.count_nonzero(~both[first:]):
-        notes.append(f"On {gaps:,} bars a leg has no price; its last one is carried forward.")
+        notes.append(
+            f"On bars where a leg has no price ({gaps:,}), its last one is carried forward."
+        )
     provenance = provenance.adding({"rows before both assets trade": first}, notes)
     return Pair(pair.past(first, len(both)), provenance, market_series(prices))
 
 
 def check_spread(closes: np.ndarray, assets: tuple[str, ...]) -> None:
     """Refuse training closes that leave no spread."""
+    refusal = f"There is no spread of {'/'.join(assets)} on the {len(closes):,} training rows:"
+    if len(closes) <= len(assets):
+        raise DataError(f"{refusal} a hedge fits so few exactly. Train on more rows.")
+    if flat := [
+        name for name, moves in zip(assets, np.ptp(closes, axis=0), strict=True) if not moves
+    ]:
+        raise DataError(
+            f"{refusal} the price of {join_names(flat)} never moves, as after a halt or a "
+            "delisting. Choose other assets or dates."
+        )
     turned = (np.ascontiguousarray(np.roll(closes, leg, axis=1)) for leg in range(len(assets)))
-    if not np.ptp(closes, axis=0).all() or not all(
+    if not all(
         least_squares(each)[-1] ** 2 > COLLINEAR * each[:, 0].var(ddof=1) for each in turned
     ):
-        raise DataError(
-            f"{' and '.join(assets)} have no spread on the training rows: one is constant, or a "
-            "linear function of the rest. Choose other assets."
-        )
+        raise DataError(f"{refusal} one is a linear function of the rest. Choose other assets.")

@@ -25,9 +25,9 @@ def scan(prices: Source, settings: ScanSettings) -> pl.DataFrame:
     """Test every pair of assets for cointegration, by Engle and Granger's method.
 
     Assets that are blank on the first row or on over a tenth of the rows are left out, and so are
-    constants and pairs that are one series twice; a `DataWarning` names each. Other gaps are
-    carried forward. Each pair tested counts as a trial of any later `backtest` or `forecast` that
-    is scored on these rows.
+    constants and pairs that are one series twice; a `DataWarning` names each. Closes that the file
+    filled forward count as blank, and other gaps are carried forward. Each pair tested counts as a
+    trial of any later `backtest` or `forecast` that is scored on these rows.
 
     Parameters
     ----------

@@ -17,7 +17,7 @@ from relval.data import (
     read_universe,
 )
 from relval.errors import DataError, join_names
-from relval.pairs.selection.window import FormationWindow
+from relval.pairs.selection.window import TOO_BLANK, FormationWindow, traded_closes
 from relval.pairs.settings import SearchSettings
 from relval.store.trials import MarketSeries, Trials, record_trials
 from relval.trading import market_series, with_tags
@@ -39,7 +39,8 @@ class Search:
     @classmethod
     def of(cls, source: Source, settings: SearchSettings, fewest: int) -> Self:
         """Read the prices and side files. Some sector must have the `fewest` assets of a test."""
-        history, provenance = with_tags(*read_prices(source, settings), settings)
+        given, provenance = read_prices(source, settings)
+        history, provenance = with_tags(*traded_closes(given, provenance), settings)
         if settings.universe is not None:
             dates = history.calendar.dates(history.times)
             read = functools.partial(read_universe, settings.universe, dates, history.assets)
@@ -57,6 +58,8 @@ class Search:
             f"{join_names(names[places])}."
             for reason, places in panel.left_out.items()
         ]
+        if TOO_BLANK in panel.left_out and prices.stale is not None and prices.stale.any():
+            notes.append("Closes that repeat over days without trades count as blank.")
         if not fewest <= len(panel.columns) <= MOST_ASSETS:
             raise DataError(
                 f"A scan takes {fewest} to {MOST_ASSETS:,} assets, and {provenance.name} has "
@@ -67,7 +70,7 @@ class Search:
             raise DataError(
                 f"No sector has {fewest} assets that can be tested. Use wider --sectors, or none."
             )
-        return cls(prices, panel, provenance, market_series(history), notes)
+        return cls(prices, panel, provenance, market_series(given), notes)
 
     @property
     def names(self) -> pl.Series:

@@ -9,7 +9,7 @@ lazy from scipy.cluster.hierarchy import fcluster, linkage
 from relval.data import Source, read_prices
 from relval.decomposition import principal_components
 from relval.errors import DataError
-from relval.pairs.selection.window import FormationWindow
+from relval.pairs.selection.window import FormationWindow, traded_closes
 from relval.pairs.settings import GroupingSettings
 from relval.settings import with_settings
 
@@ -63,7 +63,7 @@ def structure(prices: Source, settings: GroupingSettings) -> Structure:
     >>> found.weights.shape, bool((found.weights[:, 0] > 0).all())
     ((12, 10), True)
     """
-    history, provenance = read_prices(prices)
+    history, provenance = traded_closes(*read_prices(prices))
     panel = FormationWindow.of(history.closes)
     if len(panel.columns) < 2 or len(history.times) < 4:
         raise DataError(f"{provenance.name} needs 4 rows, and two assets with few gaps.")

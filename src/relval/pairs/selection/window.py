@@ -5,11 +5,20 @@ from typing import Self
 
 import numpy as np
 
-from relval.data import Prices, forward_filled
+from relval.data import Prices, Provenance, forward_filled
+from relval.data.prices.sessions import trading_rows
 from relval.simulation.processes import with_random_signs
 from relval.trading import is_liquid
 
 MOST_BLANK = 0.1
+TOO_BLANK = f"blank on over {MOST_BLANK:.0%} of the window"
+
+
+def traded_closes(prices: Prices, provenance: Provenance) -> tuple[Prices, Provenance]:
+    """Drop shut rows and blank carried closes as a run does, for a command that trades nothing."""
+    found = trading_rows(prices)
+    shut = len(prices.times) - len(found.times)
+    return found, provenance.adding({"rows on which the market was shut": shut})
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +48,8 @@ class FormationWindow:
         reasons = {} if members is None else {"not members": ~members}
         reasons |= {
             "blank on the window's first row": blank[0],
-            f"blank on over {MOST_BLANK:.0%} of the window": blank.mean(axis=0) > MOST_BLANK,
             "constant": (blank | (closes == closes[0])).all(axis=0),
+            TOO_BLANK: blank.mean(axis=0) > MOST_BLANK,
             **(barred or {}),
         }
         keep, left_out = np.ones(closes.shape[1], bool), {}
