@@ -52,6 +52,11 @@ def test_a_value_holds_from_its_own_date_until_the_next_or_the_end_of_its_life()
     assert ages[:7, 0].tolist() == [5, 6, 7, 8, 9, 2, 3] and np.isnan(values[:, 1:]).all()
 
 
+def test_stacked_tables_may_share_a_date_and_an_asset():
+    rows = {"date": ["2015-01-05"] * 2, "asset": ["G1_01"] * 2, "x": [2.0, None], "y": [None, 3]}
+    assert held(rows, read_prices(PRICES.head(12))[0]).values[0, 0] == 2
+
+
 def test_among_intraday_bars_a_date_alone_waits_for_its_day_to_end():
     prices = read_prices(stocks.prices(days=60, assets=4, bar="1h"))[0]
     for date, first in (("2015-01-05", 24), ("2015-01-05 03:30", 4)):
@@ -254,6 +259,7 @@ def test_the_command_reports_on_each_signal_and_counts_the_trials(cli, files):
     assert summary["finding"] == "edge" and "planted (by" in summary["verdict"]
     assert planted["difference_low"] > 0 and noise["q_value"] > 0.05 and summary["trials"] >= 500
     assert planted["sharpe_with"] == relval.load(files / "run").models[HEADLINE]["sharpe"]
+    assert planted["used_share"] == 1 and noise["used_share"] < 1
     assert planted["turnover_share"] == pytest.approx(0.8, abs=0.02)
     study = relval.load("study")
     decay = dict(study.decay.filter(signal="planted")["lag", "ic"].rows())
@@ -263,3 +269,4 @@ def test_the_command_reports_on_each_signal_and_counts_the_trials(cli, files):
     assert study.information.height == 8 and abs(study.overlap["correlation"][1]) < 0.03
     assert "What each signal adds" in Path("study/report.html").read_text("utf-8")
     assert cli("statarb", "signals", given[0]).status == 2
+    assert "only 540" in cli("statarb", "signals", *given, "--horizons", "1,600").err

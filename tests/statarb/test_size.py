@@ -124,5 +124,7 @@ def test_each_order_has_its_share_of_volume_and_its_cost_and_small_ones_can_be_l
     with pytest.warns(DataWarning, match="under --min-order"):
         fewer = run.predict(BARS, min_order=np.median(sizes))
     assert_allclose(fewer["order"], np.where(sizes < np.median(sizes), 0, orders["order"]))
+    with pytest.warns(DataWarning, match="the book is not hedged"):
+        run.predict(BARS, min_order=0.999 * sizes.max())
     with pytest.warns(DataWarning, match="had opens, highs, lows"):
         run.predict(BARS["date", "asset", "close", "volume"])

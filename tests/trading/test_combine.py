@@ -61,6 +61,7 @@ def test_the_command_blends_folders_and_its_result_can_be_opened(cli):
         np.corrcoef(wide["a"], wide["b"])[0, 1]
     )
     assert summary["headline"] == "blend" and summary["trials"] >= 3
+    assert "own capital: 100,000 for a, 100,000 for b" in summary["verdict"]
     assert "Correlations" in Path("both/report.html").read_text("utf-8")
     assert "holds no model" in cli("predict", "both", "a/returns.parquet").err
     assert "both" in relval.runs(".")["run"]
@@ -87,3 +88,8 @@ def test_what_cannot_be_blended_is_refused():
         relval.combine(run, replace(run, command="signals"))
     with pytest.raises(DataError, match="share 50 days"):
         relval.combine(run, replace(run, tables={"returns": run.returns.head(50)}))
+    mondays, fridays = (
+        replace(run, tables={"returns": run.returns.gather_every(5, day)}) for day in (0, 4)
+    )
+    with pytest.raises(DataError, match="end on different dates"):
+        relval.combine(mondays, fridays)

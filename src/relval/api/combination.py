@@ -1,23 +1,20 @@
 """``relval combine``: finished runs as the parts of one portfolio."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from relval.api.studies import STUDIES
-from relval.data import Calendar, Provenance, fingerprint, plain_time, track_input
+from relval.api.run_returns import open_runs, shared_returns, starting_capital
+from relval.data import Calendar, Provenance, fingerprint, plain_time
 from relval.engine import Result, compute_and_save
-from relval.engine.loaded import LoadedResult
-from relval.errors import DataError, SettingsError, join_names
+from relval.errors import SettingsError, join_names
 from relval.evaluation import Verdict, drawdowns, on_strategy
 from relval.evaluation.verdict import LEVEL
 from relval.report import Figure, ReportTable, charts
 from relval.settings import CombineSettings
-from relval.store import read_summary
 from relval.trading import Evaluator
 from relval.trading.blending import FEWEST_PERIODS, blend_weights
 
@@ -71,90 +68,13 @@ def combine(
         "overwrite": overwrite,
     }
     settings = CombineSettings.of(None, chosen)
-    return compute_and_save(settings, lambda _: _combine(_opened(given), settings))
-
-
-def _opened(runs: Sequence[Any]) -> dict[str, Result]:
-    """Each run by its folder's name, or by its study's. Equal names are numbered."""
-    results = [
-        run if isinstance(run, Result) else LoadedResult(Path(run), read_summary(Path(run)), None)
-        for run in runs
-    ]
-    folders = [getattr(result, "folder", None) for result in results]
-    for folder in filter(None, folders):
-        track_input(folder / "summary.json")
-    names = [
-        folder.resolve().name if folder else result.study
-        for folder, result in zip(folders, results, strict=True)
-    ]
-    counts = Counter([*names, BLEND, EQUAL])
-    return {
-        f"{name} {place}" if counts[name] > 1 else name: result
-        for place, (name, result) in enumerate(zip(names, results, strict=True), 1)
-    }
-
-
-def _daily_returns(name: str, run: Result) -> pl.DataFrame:
-    """The headline's net returns, compounded to the market's own days."""
-    if run.command == "signals":
-        raise DataError(f"{name} is a study of signals. Give a folder from statarb run --signals.")
-    if run.study not in STUDIES or "returns" not in run.tables:
-        raise DataError(
-            f"{name} is from {run.study} {run.command}, which doesn't trade. Leave it out."
-        )
-    rows, profit = (
-        run.table("returns").filter(model=run.headline),
-        pl.col("gross") - pl.col("costs"),
+    return compute_and_save(
+        settings, lambda _: _combine(open_runs(given, (BLEND, EQUAL)), settings)
     )
-    date = (
-        pl.col("date").dt.date()
-        if rows["date"].dtype.is_temporal()
-        else pl.col("date").cast(pl.Int64)
-    )
-    growth = (1 + profit / (pl.col("equity") - profit)).clip(0).product()
-    return rows.group_by(date, maintain_order=True).agg((growth - 1).alias("net"))
-
-
-def _shared_returns(runs: dict[str, Result]) -> tuple[np.ndarray, np.ndarray]:
-    """The days that every run spans, and the (days, runs) returns. A shut market earns 0."""
-    tables = {name: _daily_returns(name, run) for name, run in runs.items()}
-    days = {name: table["date"].to_numpy() for name, table in tables.items()}
-    if len({each.dtype.kind for each in days.values()}) > 1:
-        raise DataError(
-            "Some runs have dates and others row numbers, so their days can't be matched."
-        )
-    steps = [np.median(np.diff(each).astype(float)) for each in days.values() if len(each) > 1]
-    if steps and max(steps) > 2 * min(steps):
-        raise DataError(
-            "Some runs have daily returns and others longer ones. Use bars of one length."
-        )
-    ends = [  # a ruined run's returns end before its period does, and its ruin must count
-        np.array(runs[name].scored[1], own.dtype)
-        if runs[name].models[runs[name].headline].get("ruined")
-        else own[-1]
-        for name, own in days.items()
-    ]
-    times = np.unique(np.concatenate(list(days.values())))
-    times = times[(times >= max(each[0] for each in days.values())) & (times <= min(ends))]
-    if len(times) < (needed := FEWEST_PERIODS + _FEWEST_SCORED):
-        spans = [
-            f"{name} from {plain_time(own[0])} to {plain_time(own[-1])}"
-            for name, own in days.items()
-        ]
-        raise DataError(
-            f"The runs share {len(times)} days, and a blend needs {needed}: "
-            f"{join_names(spans)}. Repeat them over the same dates."
-        )
-    returns = np.zeros((len(times), len(runs)))
-    for column, (name, table) in enumerate(tables.items()):
-        returns[np.isin(times, days[name]), column] = table["net"].to_numpy()[
-            np.isin(days[name], times)
-        ]
-    return times, returns
 
 
 def _combine(runs: dict[str, Result], settings: CombineSettings) -> Result:
-    names, (times, returns) = list(runs), _shared_returns(runs)
+    names, (times, returns) = list(runs), shared_returns(runs, FEWEST_PERIODS + _FEWEST_SCORED)
     calendar = Calendar.infer(times, holidays=False)
     with np.errstate(divide="ignore", invalid="ignore"):
         correlations = np.corrcoef(returns, rowvar=False)
@@ -186,6 +106,7 @@ def _combine(runs: dict[str, Result], settings: CombineSettings) -> Result:
             "run": name,
             "headline": run.headline,
             "finding": run.verdict.finding,
+            "capital": starting_capital(run),
             "mean_weight_share": float(own.mean()),
         }
         for (name, run), own in zip(runs.items(), weights.T, strict=True)
@@ -210,15 +131,19 @@ def _combine(runs: dict[str, Result], settings: CombineSettings) -> Result:
         ],
         notes=[
             f"The first {FEWEST_PERIODS} shared days only set the first weights.",
-            "Each run's returns are those at its own capital. Orders are not netted between runs, "
-            "and moving capital between them is free.",
+            "Orders are not netted between runs, and moving capital between them is free.",
+            *(
+                f"The verdict on {name}: {run.verdict.text}"
+                for name, run in runs.items()
+                if run.verdict.finding == "edge"  # it says what the edge assumes
+            ),
         ],
         tables=tables,
         figures=_figures(times, series, names, weights, correlations),
         views=[
             ReportTable.of(
                 "Runs",
-                "With each one's own finding, and its share of the capital.",
+                "With each one's own finding and capital, and its share of the blend.",
                 parts,
                 printed=True,
             ),
@@ -254,7 +179,10 @@ def _verdict(runs: dict[str, Result], measures: dict[str, float], trials: int) -
     verdict = Verdict(verdict.text[0].upper() + verdict.text[1:], verdict.finding)
     doubts = {name: why for name, run in runs.items() if (why := _doubt(run))}
     if verdict.finding != "edge" or not doubts:
-        return verdict
+        capitals = join_names(
+            f"{starting_capital(run):,.0f} for {name}" for name, run in runs.items()
+        )
+        return verdict.adding(f"This is at each run's own capital: {capitals}.")
     reasons = "; ".join(f"{name} {why}" for name, why in doubts.items())
     return Verdict(
         f"No edge is claimed for the blend (Sharpe {measures['sharpe']:.2f}): {reasons}."

@@ -66,6 +66,8 @@ def order_sheet(
         notes.append(
             f"{len(small):,} orders are under --min-order, and left out: {join_names(small)}."
         )
+        if not hedges and _is_lopsided(exact, held + order, worth):
+            notes.append("Without those orders the book is not hedged. Lower --min-order.")
     sheet = pl.DataFrame(
         {
             "date": prices.calendar.stamps(prices.times[[-1] * len(held)]),

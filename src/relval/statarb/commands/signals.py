@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +17,9 @@ from relval.evaluation import Verdict
 from relval.evaluation.verdict import LEVEL
 from relval.report import ReportTable
 from relval.settings import with_settings
-from relval.statarb.models.model import StatArbModel
+from relval.statarb.models.model import FitDetails, StatArbModel
 from relval.statarb.results import StudyOutput, accounts
+from relval.statarb.rules.features import FRESH
 from relval.statarb.settings import HEADLINE, SignalSettings
 from relval.statarb.study import STUDY, read_inputs
 from relval.statarb.user_signals import plots
@@ -86,6 +87,11 @@ def _compute(source: Source, settings: SignalSettings) -> Result:
             f"There are {len(names)} signals, and each takes a backtest, so the most is "
             f"{_MOST_SIGNALS}. Keep fewer columns."
         )
+    if settings.horizons[-1] >= len(prices.times):
+        raise SettingsError(
+            f"--horizons reaches {settings.horizons[-1]:,} bars, and the prices have only "
+            f"{len(prices.times):,}. Give shorter ones."
+        )
     settings, twin = on_calendar(settings, prices), settings.models[0].partition("/")[0]
     left_out = {ALL: (), NONE: names} | {_without(name, names): (name,) for name in names}
     models = {
@@ -117,13 +123,17 @@ def _assess(tables: Mapping[str, SignalTable], run: StudyOutput) -> Result:
     ledgers, market, shared = accounts(run, tables=("returns",))
     evaluator = Evaluator(prices.times[first:], prices.calendar, run.trials, settings.seed)
     added = _contributions(signal_names(prices), ledgers, evaluator, market * settings.long_only)
+    added = added.with_columns(
+        used_share=_used_shares(signal_names(prices), run.tracks[ALL].details)
+    )
     twins = np.concatenate([step.extra["twin_return"] for step in run.tracks[ALL].flat()])
     found = analyse(prices, tables, twins, settings.horizons, settings.quantiles)
     added = added.join(found.pop("turnover"), on="signal", maintain_order="left")
     caption = (
         "The net Sharpe ratio with every signal, and without this one, with a 95% interval for the "
-        "difference. The q-value allows for every trial. Turnover is the share of the top and "
-        "bottom quantiles that changes in a bar."
+        "difference. The q-value allows for every trial. A fold uses a signal only if its past "
+        "shows more than the built-in features do. Turnover is the share of the top and bottom "
+        "quantiles that changes in a bar."
     )
     view = ReportTable("What each signal adds", caption, added, printed=True)
     together = next(row for row in shared["comparisons"] if row["baseline"] == NONE)
@@ -151,6 +161,12 @@ def _contributions(
         q_value = np.minimum(_tail(test) * max(evaluator.trials, len(names)), 1.0)
         rows.append({"signal": name} | ratios | test | {"q_value": float(q_value)})
     return pl.DataFrame(rows)
+
+
+def _used_shares(names: Sequence[str], folds: Sequence[FitDetails]) -> pl.Series:
+    """For each signal, the share of the folds that gave it a coefficient."""
+    used = [{name.removesuffix(FRESH) for name in fold.coefficients} for fold in folds]
+    return pl.Series([sum(name in each for each in used) / len(used) for name in names])
 
 
 def _tail(test: Mapping[str, float]) -> float:

@@ -93,15 +93,18 @@ def with_signals(
     sources = {name: table for table in tables.values() for name in table.columns}
     shape, among = (*prices.closes.shape, len(sources)), is_scored(prices)
     scores, ages = np.empty(shape, np.int8), np.empty(shape, np.uint8)
-    flat, ended = [], []
+    blank, flat, ended = [], [], []
     for place, (name, table) in enumerate(sources.items()):
         values, ages[..., place] = table.held(name)
         scores[..., place] = own = normal_scores(values, among)
-        if not (_varies(own, among) or _varies(ages[..., place], among & (own != 0))):
+        if np.isnan(values).all():
+            blank.append(name)
+        elif not (_varies(own, among) or _varies(ages[..., place], among & (own != 0))):
             flat.append(name)
         elif not own[-1].any():
             ended.append(name)
     notes = {
+        "These signals have no value on any bar": blank,
         "These signals never tell the assets of a bar apart, so they can't help": flat,
         "These signals have no value on the last bar": ended,
     }

@@ -169,13 +169,22 @@ def _signals(sheet: Sheet, keys: set[int]) -> pl.DataFrame:
 
 
 def _refuse_conflicts(sheet: Sheet, key: int, cells: pl.Series, signals: pl.DataFrame) -> None:
+    """Rows may share a date and an asset, as where tables were stacked, unless values clash."""
     rows = np.flatnonzero((cells.is_duplicated() & cells.is_not_null()).to_numpy())
-    whole = signals[rows].select(pl.struct(pl.all())).to_series()
-    pairs = pl.DataFrame({"cell": cells[rows], "values": whole})
-    for row in (
-        ~pairs["cell"].is_first_distinct() & pairs.to_struct().is_first_distinct()
-    ).arg_true():
-        sheet.refuse(rows[row], key, "the asset has two rows for this date, which differ. Keep one")
+    cell = cells[rows]
+    for column in signals[rows]:
+        pairs = pl.DataFrame({"cell": cell, "value": column.fill_nan(None)})
+        pairs = (
+            pairs.with_row_index()
+            .drop_nulls()
+            .unique(["cell", "value"], keep="first", maintain_order=True)
+        )
+        for row in pairs.filter(~pl.col("cell").is_first_distinct())["index"]:
+            sheet.refuse(
+                rows[row],
+                key,
+                f"the asset has two rows for this date, which differ in {column.name!r}. Keep one",
+            )
 
 
 def _times(sheet: Sheet, place: int, prices: Prices) -> tuple[np.ndarray, np.ndarray]:
