@@ -222,7 +222,7 @@ def test_a_time_of_day_with_no_colons(saved, clocks, minutes):
     assert np.array_equal(read_prices(saved(text))[0].times, expected)
 
 
-@pytest.mark.parametrize("typed", ["oak", "ＯＡＫ"])
+@pytest.mark.parametrize("typed", ["oak", "ＯＡＫ", "OAK."])
 def test_a_ticker_typed_another_way_is_one_asset_unless_both_trade_together(saved, typed):
     text = rows("{d},OAK,{c},90", "date,ticker,close,volume")
     clean = read_prices(saved(text))[0]

@@ -87,14 +87,15 @@ def merged(panels: Sequence[Panel]) -> Panel:
 
 
 def with_spellings_joined(panel: Panel) -> tuple[Panel, list[str]]:
-    """Join assets whose names differ only in case or width, and return the names that went.
+    """Join assets whose names differ only in case, width or a final stop; return those that went.
 
     The first spelling to have a close is kept. Two that have closes on one day stay apart, as the
     preferred share BCpC and the common share BCPC must.
     """
     spellings: dict[str, list[int]] = {}
     for place, name in enumerate(panel.assets):
-        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), []).append(place)
+        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        spellings.setdefault(plain, []).append(place)
     gone: dict[int, int] = {}
     for places in (each for each in spellings.values() if len(each) > 1):
         closes = [panel.fields[role][:, places] for role in panel.fields.keys() & set(CLOSES)]

@@ -63,8 +63,7 @@ def read_closes(source: Source, options: FileOptions) -> tuple[Prices, Provenanc
     panel, respelled = with_spellings_joined(merged(loaded.parts).until(cutoff()))
     if respelled:
         loaded.notes.append(
-            f"These are other assets' names in another case or width, and were joined to them: "
-            f"{join_names(respelled)}."
+            f"These were joined to the assets whose names they misspell: {join_names(respelled)}."
         )
     names, times = np.array(panel.assets), panel.times
     fields = dict(panel.fields) | _without_zeros(panel, loaded)
