@@ -46,7 +46,7 @@ def fit_forecaster(
     model: str | UserModel, series: SpreadSeries, horizon: int, seed: int
 ) -> forecasters.Forecaster:
     """Fit ``ar1``, ``ridge`` or a user's regressor to one pair's past."""
-    days = len(series.hedge)
+    days = len(series.sd)
     if model == "ar1":
         return forecasters.fit_ar1(series, days, horizon, DELAY)[0]
     span, split = horizon + DELAY, days * 3 // 4

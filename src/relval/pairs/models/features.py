@@ -4,6 +4,7 @@ Each feature changes sign with the spread, and is in units of the spread's own r
 forecaster serves every pair, any number of legs, and any market.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from relval.data import Prices
 from relval.kernels import kernel
-from relval.pairs.models.hedges import MEMORY, SpreadSeries
+from relval.pairs.models.hedges import MEMORY, SpreadSeries, spread_move
 from relval.pairs.selection.selector import SelectedPair
 from relval.store import storable
 from relval.trading import Market
@@ -55,10 +56,9 @@ class PairTraits(NamedTuple):
     def of(cls, pick: SelectedPair, past: SpreadSeries) -> Self:
         """Describe a pick, given its spread over the window."""
         speed = 1 - 0.5 ** (1 / max(pick.half_life, 1)) if pick.half_life >= 0 else 0.0
-        strength = np.clip(-np.log10(pick.p_value + 1e-12) - 3, -2, 4) / 2
-        moves = (np.diff(past.closes[MEMORY:], axis=0) * past.weights[1:]).sum(axis=1)
-        variance = np.mean((moves / np.abs(past.values[1:]).sum(axis=1)) ** 2)
-        return cls((speed / _USUAL_SPEED) ** 0.5, float(strength), float(variance))
+        strength = min(max(-math.log10(pick.p_value + 1e-12) - 3, -2), 4) / 2
+        variance = _relative_variance(past.closes[MEMORY:], past.weights)
+        return cls((speed / _USUAL_SPEED) ** 0.5, strength, variance)
 
 
 class Spreads(NamedTuple):
@@ -84,15 +84,13 @@ class Spreads(NamedTuple):
     @classmethod
     def of(cls, legs: np.ndarray, series: list[SpreadSeries], traits: np.ndarray) -> Self:
         """Stack one or more pairs."""
-        closes, weights, z = (
-            np.stack([getattr(each, name) for each in series], axis=1)
-            for name in ("closes", "weights", "z")
+        columns = (
+            (each.weights, each.values, each.z, _recent_variance(each.closes, each.weights))
+            for each in series
         )
-        values = weights * closes[MEMORY:]
-        gross, moves, squares = np.abs(values).sum(axis=2), np.diff(closes, axis=0), 0.0
-        for back in range(MEMORY):
-            squares += (weights * moves[back : back + len(z)]).sum(axis=2) ** 2
-        risk = np.sqrt((squares / MEMORY / gross**2 + traits[2]) / 2)
+        weights, values, z, recent = (np.stack(each, axis=1) for each in zip(*columns, strict=True))
+        gross = np.abs(values).sum(axis=2)
+        risk = np.sqrt((recent / gross**2 + traits[2]) / 2)
         return cls(legs, z, gross, risk, weights, values / gross[..., None], traits)
 
 
@@ -173,6 +171,28 @@ def _inputs(
 
 def _keep(half_life: float) -> float:
     return 0.5 ** (1 / half_life)
+
+
+@kernel
+def _relative_variance(closes: np.ndarray, weights: np.ndarray) -> float:
+    """The mean square of a bar's move in the spread, over its gross value."""
+    total = 0.0
+    for bar in range(1, len(closes)):
+        gross = 0.0
+        for leg in range(closes.shape[1]):
+            gross += abs(weights[bar, leg] * closes[bar, leg])
+        total += (spread_move(closes, weights, bar, bar - 1, bar) / gross) ** 2
+    return total / (len(closes) - 1)
+
+
+@kernel
+def _recent_variance(closes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each bar, the mean square of the last `MEMORY` moves of its spread, in money."""
+    squares = np.zeros(len(weights))
+    for bar in range(len(weights)):
+        for row in range(bar, bar + MEMORY):
+            squares[bar] += spread_move(closes, weights, bar, row, row + 1) ** 2
+    return squares / MEMORY
 
 
 @kernel

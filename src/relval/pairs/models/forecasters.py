@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from relval.data import is_known
-from relval.pairs.models.hedges import MEMORY, SpreadSeries
+from relval.kernels import kernel
+from relval.pairs.models.hedges import MEMORY, SpreadSeries, spread_move
 from relval.store import storable
 
 FEATURES = ("z", "change_1", "change_5", "volatility", "b_return_5")
@@ -38,15 +39,26 @@ def features(series: SpreadSeries) -> np.ndarray:
 
     All of a day's changes are under that day's hedge. A day short of history has blanks.
     """
-    windows = np.lib.stride_tricks.sliding_window_view(series.closes, MEMORY + 1, axis=0)
-    hedged = series.hedge[:, :, None] * windows[:, 1:]
-    level, b = windows[:, 0] - hedged.sum(axis=1), np.abs(hedged[:, :, [-6, -1]]).sum(axis=1)
-    changes = np.diff(level, axis=1)
-    columns = [series.z, changes[:, -1], level[:, -1] - level[:, -6], changes.std(axis=1, ddof=1)]
-    growth = np.divide(
-        b[:, 1], b[:, 0], np.ones(len(b)), where=b[:, 0] != 0
-    )  # 0 after a total loss
-    return np.column_stack([*columns, growth - 1])
+    return _features(series.closes, series.weights, series.z)
+
+
+@kernel
+def _features(closes: np.ndarray, weights: np.ndarray, z: np.ndarray) -> np.ndarray:
+    found = np.empty((len(z), len(FEATURES)))
+    for day in range(len(z)):
+        today, squares, b_now, b_before = day + MEMORY, 0.0, 0.0, 0.0
+        mean = spread_move(closes, weights, day, day, today) / MEMORY
+        for row in range(day, today):
+            squares += (spread_move(closes, weights, day, row, row + 1) - mean) ** 2
+        for leg in range(1, closes.shape[1]):
+            b_now += abs(weights[day, leg] * closes[today, leg])
+            b_before += abs(weights[day, leg] * closes[today - 5, leg])
+        found[day, 0] = z[day]
+        found[day, 1] = spread_move(closes, weights, day, today - 1, today)
+        found[day, 2] = spread_move(closes, weights, day, today - 5, today)
+        found[day, 3] = np.sqrt(squares / (MEMORY - 1))
+        found[day, 4] = b_now / b_before - 1 if b_before != 0 else 0.0  # 0 after a total loss
+    return found
 
 
 def labels(series: SpreadSeries, horizon: int, delay: int = 0) -> np.ndarray:

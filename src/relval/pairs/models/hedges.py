@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from relval.kernels import kernel
+from relval.kernels import inline_kernel, kernel
 from relval.pairs.settings import HedgeSettings
 from relval.store import storable
 
@@ -24,30 +24,24 @@ class SpreadSeries(NamedTuple):
     Attributes
     ----------
     closes : (MEMORY + days, legs)
-    constant, sd : (days,)
-    hedge : (days, legs - 1)
+    weights : (days, legs) the shares that go with one of A.
+    spread, sd : (days,) in money, for each share of A.
     """
 
     closes: np.ndarray
-    constant: np.ndarray
-    hedge: np.ndarray
+    weights: np.ndarray
+    spread: np.ndarray
     sd: np.ndarray
 
     @property
-    def weights(self) -> np.ndarray:
-        """(days, legs) the shares that go with one of A."""
-        return np.concatenate([np.ones((len(self.hedge), 1)), -self.hedge], axis=1)
+    def hedge(self) -> np.ndarray:
+        """(days, legs - 1) the shares of the other legs that are set against one of A."""
+        return -self.weights[:, 1:]
 
     @property
     def values(self) -> np.ndarray:
-        """(days, legs) what those shares are worth."""
+        """(days, legs) what the `weights` are worth."""
         return self.weights * self.closes[MEMORY:]
-
-    @property
-    def spread(self) -> np.ndarray:
-        """In money, for each share of A."""
-        closes = self.closes[MEMORY:]
-        return closes[:, 0] - self.constant - (self.hedge * closes[:, 1:]).sum(axis=1)
 
     @property
     def z(self) -> np.ndarray:
@@ -83,23 +77,27 @@ class Hedge:
         variance of `state_noise` times the spread's: in equal parts by each coefficient.
         """
         line, legs = least_squares(np.array(closes, order="C")), closes.shape[1]
-        design, sd = np.column_stack([np.ones(len(closes)), closes[:, 1:]]), line[-1]
+        variance, covariance, drift = line[-1] ** 2, np.empty((0, 0)), np.empty(0)
+        if settings.hedge == "kalman":
+            design = np.column_stack([np.ones(len(closes)), closes[:, 1:]])
+            covariance = variance * np.linalg.inv(design.T @ design)
+            drift = settings.state_noise * variance / legs / design.mean(axis=0) ** 2
         return cls(
             kind=settings.hedge,
             window=min(settings.hedge_window, len(closes)),
             line=line,
             recent=np.full((MEMORY, legs), np.nan),
-            covariance=sd**2 * np.linalg.inv(design.T @ design),
-            drift=settings.state_noise * sd**2 / legs / design.mean(axis=0) ** 2,
-            noise=settings.observation_noise * sd**2,
+            covariance=covariance,
+            drift=drift,
+            noise=settings.observation_noise * variance,
         )
 
     def follow(
         self, closes: np.ndarray, traded: np.ndarray | None = None
     ) -> tuple[SpreadSeries, Self]:
         """Go through (days, legs) closes; `traded` marks the days when all had a price."""
-        known, after = np.ascontiguousarray(np.vstack([self.recent, closes])), self
-        lines = np.tile(self.line, (len(closes), 1))
+        known, after = np.ascontiguousarray(np.concatenate([self.recent, closes])), self
+        lines = self.line[None].repeat(len(closes), axis=0)
         if self.kind == "rolling":
             _roll(known, self.window, lines)
         elif self.kind == "kalman":
@@ -115,10 +113,31 @@ class Hedge:
                 lines,
             )
         keep = max(MEMORY, self.window if self.kind == "rolling" else 0)
-        series = SpreadSeries(
-            known[-len(closes) - MEMORY :], lines[:, 0], lines[:, 1:-1], lines[:, -1]
-        )
+        shown = known[-len(closes) - MEMORY :]
+        series = SpreadSeries(shown, *_weights_and_spread(shown[MEMORY:], lines), lines[:, -1])
         return series, replace(after, recent=known[-keep:].copy())
+
+
+@kernel
+def _weights_and_spread(closes: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Apply each day's line to its closes."""
+    weights, spread = np.ones(closes.shape), np.empty(len(closes))
+    for day in range(len(closes)):
+        hedged = 0.0
+        for leg in range(1, closes.shape[1]):
+            weights[day, leg] = -lines[day, leg]
+            hedged += lines[day, leg] * closes[day, leg]
+        spread[day] = closes[day, 0] - lines[day, 0] - hedged
+    return weights, spread
+
+
+@inline_kernel
+def spread_move(closes: np.ndarray, weights: np.ndarray, day: int, start: int, stop: int) -> float:
+    """The gain on a `day`'s weights between two rows of `closes`."""
+    gain = 0.0
+    for leg in range(closes.shape[1]):
+        gain += weights[day, leg] * (closes[stop, leg] - closes[start, leg])
+    return gain
 
 
 @kernel

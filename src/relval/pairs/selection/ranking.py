@@ -1,5 +1,6 @@
 """Testing one fold's candidates: pairs by Engle and Granger's method, and baskets by Johansen's."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -39,6 +40,11 @@ class Candidates:
     is_hedged: np.ndarray
     retest: Callable[[np.ndarray], np.ndarray]
     neighbours: int | None = None
+
+    @functools.cached_property
+    def q_value(self) -> np.ndarray:
+        """The false-discovery rate at each set's p-value."""
+        return false_discovery(self.p_value)
 
 
 def pair_candidates(

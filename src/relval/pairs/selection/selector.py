@@ -74,7 +74,7 @@ def select_pairs(past: Prices, settings: SelectionSettings, seed: int) -> PairSe
         picks=picks,
         universe=len(panel.columns),
         candidates=len(found.sets),
-        discoveries=int((false_discovery(found.p_value) < LEVEL).sum()),
+        discoveries=int((found.q_value < LEVEL).sum()),
         by_chance=int((false_discovery(flipped) < LEVEL).sum()),
         left_out=dict(+left_out),
         neighbours=found.neighbours,
@@ -105,7 +105,7 @@ def _best(
     left_out: Counter[str],
 ) -> tuple[SelectedPair, ...]:
     """Go down the ranking once for each multiple of the caps, and count what is `left_out`."""
-    q_value, half_life = false_discovery(found.p_value), found.half_life
+    q_value, half_life = found.q_value, found.half_life
     eligible = found.is_hedged & ~np.isnan(q_value) & ~(half_life < settings.min_half_life)
     if settings.select == "cointegration":
         eligible &= (found.p_value < settings.max_p) & (q_value <= settings.max_q)
