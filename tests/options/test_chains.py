@@ -9,7 +9,7 @@ import pytest
 from options.chains import TODAY, american, flat, heston, listed
 
 from relval.errors import DataError
-from relval.options import black_scholes, fit_surface, screen
+from relval.options import black_scholes, fit_surface, screen, surface
 
 pytestmark = pytest.mark.filterwarnings("ignore::relval.errors.DataWarning")
 QUOTES = pl.col("bid", "ask")
@@ -145,3 +145,69 @@ def test_maturity_runs_from_the_quotes_time_down_to_the_same_day():
     fitted = fit_surface(in_utc, timezone="America/New_York")
     assert fitted.maturity(TODAY) == pytest.approx(5 / 24 / 365)
     assert fit_surface(timed, expiry_time="15:30").maturity(TODAY) == pytest.approx(4.5 / 24 / 365)
+
+
+@pytest.mark.parametrize(("kind", "dividend"), [("put", 0.0), ("call", 0.03)])
+def test_one_kind_alone_finds_a_forward_that_the_file_has_wrong(kind, dividend):
+    chain = listed(heston, (7, 14, 30, 60, 90, 180, 365), np.arange(50, 160, 2.5))
+    one_kind = chain.filter(type=kind).with_columns(dividend=dividend)
+    slices = fit_surface(one_kind, rate=0.04).term_structure()
+    np.testing.assert_allclose(slices["forward"], 100 * np.exp(0.03 * slices["days"] / 365), 1e-3)
+    whole = fit_surface(chain).term_structure()
+    np.testing.assert_allclose(slices["atm_vol"], whole["atm_vol"], atol=2e-3)
+
+
+@pytest.mark.parametrize(("contango", "lowest"), [(100, 60), (0, 60), (0, 90)])
+def test_calls_alone_find_their_futures(contango, lowest):
+    def pricer(strike, years, call):
+        forward = 100 + contango * years
+        return black_scholes(forward, strike, years, 0.02, 0.5, dividend=0.02, call=call)
+
+    calls = listed(pricer, strikes=np.arange(lowest, 220, 5)).filter(type="call")
+    slices = fit_surface(calls, rate=0.02, underlying_kind="future").term_structure()
+    np.testing.assert_allclose(slices["forward"], 100 + contango * slices["days"] / 365, 0.01)
+
+
+def test_a_note_says_what_the_quotes_cannot_show():
+    chain = listed(heston, days=[30])
+    outside = chain.filter((pl.col("strike") > 100) == (pl.col("type") == "call"))
+    closes = chain.drop("bid", "ask").rename({"fair": "price"})
+    for quotes in (outside, closes):
+        assert "can't show their style" in screened(quotes, rate=0.04)[1]
+    assert "can't show their style" not in screened(chain)[1]
+    assert "add --dividends" in screened(outside, rate=0.04, exercise="american")[1]
+    with pytest.raises(DataError, match=r"has no rate, and parity can't imply one.*Add --rate"):
+        screen(outside)
+
+
+def test_a_screen_that_flags_much_of_the_chain_blames_its_own_fit():
+    chain = listed(american(dividends=[(0.2, 4)]), days=[180])
+    assert "may misfit" in screened(chain, exercise="european")[1]
+
+
+def test_the_reports_fair_values_are_the_saved_surfaces():
+    result = surface(listed(american(), days=[30, 180]))
+    table = result.quotes
+    prices = result.saved.price(table["strike"], table["expiry"], table["type"] == "call")
+    np.testing.assert_allclose(table["fair_value"], prices, atol=1e-12)
+
+
+def test_an_expiry_must_be_a_whole_date():
+    fitted = fit_surface(listed(heston, days=[30]))
+    for expiry in ("20240419", "2024-04", ["2024-04-19", "2025"], 20240419):
+        with pytest.raises(DataError, match="must be a date"):
+            fitted.vol(100, expiry)
+
+
+def test_european_greeks_hold_cash_dividends_fixed():
+    def value(strike, years, call, spot=100, rate=0.04, later=0):
+        net = spot - 4 * np.exp(-rate * (73 / 365 - later))
+        return black_scholes(net, strike, years - later, rate, 0.2, call=call)
+
+    chain = listed(value, days=[146])
+    paid = pl.DataFrame({"date": [TODAY + dt.timedelta(73)], "amount": [4.0]})
+    greeks = fit_surface(chain, rate=0.04, dividends=paid).greeks(95, chain["expiry"][0])
+    slopes = {"delta": ("spot", 100), "theta": ("later", 0), "rho": ("rate", 0.04)}
+    for greek, (name, at) in slopes.items():
+        up, down = (value(95, 0.4, True, **{name: at + step}) for step in (1e-5, -1e-5))
+        assert getattr(greeks, greek) == pytest.approx((up - down) / 2e-5, rel=1e-3)

@@ -1,5 +1,6 @@
 """From a file of quotes to the study's history: which rows are kept, and what they imply."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -16,6 +17,7 @@ from relval.options.pricing.american import CashDividends
 from relval.options.settings import QuoteSettings
 from relval.options.surfaces.carry import Carry
 from relval.options.surfaces.exercise import Reading, read_chain
+from relval.settings import flag
 from relval.walkforward import position, single_threaded_blas
 
 KEYS = ("date", "contract", "expiry", "strike", "type")
@@ -41,6 +43,11 @@ class Quotes(Rows):
     def now(self, start: int, stop: int) -> Self:
         """The rows of these days, without their labels."""
         return self._with(super().now(start, stop), ())
+
+    @property
+    def morning(self) -> np.ndarray:
+        """(rows,) whether each contract settles at the open."""
+        return self.columns.get("morning", np.zeros(len(self), bool))
 
     def _with(self, rows: Self, carries: tuple[Carry, ...]) -> Self:
         return replace(rows, carries=carries, calendar=replace(self.calendar, recent=None))
@@ -70,21 +77,21 @@ def read_days(
     With `fewer`, a file that has fewer days will do.
     """
     rows, provenance, paid = read_rows(source, settings, end, count, fewer=fewer)
-    days = range(len(rows.times))
-    if len(days) > 1 and len(rows) > _SLOW_DAY * len(days):
-        days = progress.track(days, "Reading forwards", len(days))  # type: ignore[assignment]
-    chain = Chain.of(rows)
     with single_threaded_blas():
-        readings = [
-            read_day(chain[rows.bounds[i] : rows.bounds[i + 1]], settings, paid, rows.name)
-            for i in days
-        ]
+        readings = _readings(rows, settings, paid)
     kept = np.repeat([each is not None for each in readings], np.diff(rows.bounds))
     if not kept.all():
-        unpaired = "quotes on days with no spot or no rate, and no call and put at one strike"
-        frame, provenance = _keeping(
-            rows.frame(), provenance, pl.lit(kept), unpaired, "Give --spot and --rate."
-        )
+        lacking = [name for name in ("spot", "rate") if name in rows.labels]
+        if not kept.any():
+            when = f"on {rows.times[0]}" if len(readings) == 1 else "on any day"
+            raise DataError(
+                f"{provenance.name} has no {' or '.join(lacking)}, and parity can't imply one: no "
+                f"strike has both a call and a put with a usable price {when}. "
+                f"Add {' and '.join(map(flag, lacking))}."
+            )
+        frame = rows.frame().filter(kept)
+        unpaired = f"quotes on days with no call and put to imply the {' and '.join(lacking)}"
+        provenance = provenance.adding({unpaired: len(rows) - frame.height})
         rows = replace(Rows.from_frame(frame, "date", rows.labels), name=rows.name)
     known = [each for each in readings if each is not None]
     quotes = _with_readings(rows, known)
@@ -126,7 +133,7 @@ def read_day(
 ) -> Reading | None:
     """Imply one day's carry, as `settings` ask. `name` is the underlying's."""
     on_future = {"spot": False, "future": True}.get(settings.underlying_kind)
-    if on_future is None and name.upper().lstrip("^$._") in _VOLATILITY_INDICES:
+    if on_future is None and _is_volatility_index(name):
         on_future = True
     dividends = None
     if paid is not None:
@@ -135,6 +142,24 @@ def read_day(
         dividends = CashDividends.of(np.column_stack([days / YEAR, paid["amount"]])[due])
     with np.errstate(all="ignore"):
         return read_chain(day, settings.exercise, dividends, on_future)
+
+
+def _readings(
+    rows: Rows, settings: QuoteSettings, paid: pl.DataFrame | None
+) -> list[Reading | None]:
+    """Read each day. Large chains and American ones are slow, so they report their progress."""
+    chain, count = Chain.of(rows), len(rows.times)
+    days = (chain[start:stop] for start, stop in itertools.pairwise(rows.bounds))
+    later: Iterator[Reading | None] = (read_day(day, settings, paid, rows.name) for day in days)
+    first = next(later)
+    readings: Iterator[Reading | None] = itertools.chain([first], later)
+    if count > 1 and (len(rows) > _SLOW_DAY * count or (first and first.carry.is_american)):
+        readings = progress.track(readings, "Reading forwards", count)
+    return list(readings)
+
+
+def _is_volatility_index(name: str) -> bool:
+    return name.upper().lstrip("^$._") in _VOLATILITY_INDICES
 
 
 def _last_days(
@@ -188,14 +213,15 @@ def _notes(quotes: Quotes, readings: Sequence[Reading], settings: QuoteSettings)
         given, found = float(np.median(overruled[-1].day.rate)), overruled[-1].carry.rate
         low, high = (f"{each:.2%}" for each in (found.min(), found.max()))
         is_percent = abs(np.median(found) - given / 100) < abs(given) / 4
+        is_percent &= settings.rate_unit != "percent"
         yield (
             f"Put-call parity contradicts the rate of {given:.2%}{on(len(overruled))}, so its own "
             f"is used: {low if low == high else f'{low} to {high}'}."
             + (" If the rate is in percent, add --rate-unit percent." if is_percent else "")
         )
-    largest, is_one_sided = np.abs(chain.rate).max(), len(set(chain.terms.call)) < 2
+    largest, has_parity = np.abs(chain.rate).max(), any(each.pairs for each in readings)
     is_guessed = settings.rate is None and settings.rate_unit is None
-    if is_one_sided and is_guessed and 0 < largest <= _SMALL_PERCENT:
+    if is_guessed and not has_parity and 0 < largest <= _SMALL_PERCENT:
         yield (
             f"The rate is read as a decimal, up to {largest:.2%}, and no parity can check it. "
             "If it is a hundredth of that, add --rate-unit percent."
@@ -206,10 +232,18 @@ def _notes(quotes: Quotes, readings: Sequence[Reading], settings: QuoteSettings)
         source = "given" if settings.dividends is not None else "implied"
         cash = f", with {count} cash dividend{'s' * (count > 1)} {source}" if count else ""
         yield f"{why} American exercise{on(len(american))}{cash}."
-    elif settings.exercise == "auto" and is_one_sided:
+        can_imply = any(each.is_paired or each.carry.on_future for each in readings)
+        if not (can_imply or settings.dividends is not None or chain.dividend.any()):
+            yield (
+                "It takes calls and puts at the same strikes to imply cash dividends. If any are "
+                "due, add --dividends FILE."
+            )
+    elif settings.exercise == "auto" and not (
+        any(each.shows_style for each in readings) or _is_volatility_index(quotes.name)
+    ):
         yield (
-            "Calls or puts alone don't show their style, so they are priced as European. If they "
-            "are not, add --exercise american."
+            "These quotes can't show their style of exercise, so they are priced as European. If "
+            "they are not, add --exercise american."
         )
     if futures := sum(each.carry.on_future for each in readings):
         yield f"The options are on futures{on(futures)}, so Greeks are by each expiry's forward."
@@ -219,5 +253,5 @@ def _notes(quotes: Quotes, readings: Sequence[Reading], settings: QuoteSettings)
         if count:
             yield (
                 f"{count:,} of {len(chain):,} quotes are {side} bound, and have no implied "
-                "volatility. They are still priced and scored, but only robust fits see them."
+                "volatility."
             )

@@ -18,6 +18,7 @@ from relval.walkforward import single_threaded_blas
 
 _ONE_BY_ONE = 200
 _FEWEST_GROUPS = 10
+_TOO_MANY_FLAGS = 0.2  # of the contracts
 _MOST_PAST_QUOTES = 150_000  # a few seconds' work
 
 
@@ -75,8 +76,14 @@ def screen(quotes: Source, settings: ScreenSettings) -> pl.DataFrame:
             "but never flagged: a close far from its fair value is usually just stale."
         )
         provenance = provenance.adding(notes=[note])
-    if table["flag"].count():
+    if flags := table["flag"].count():
         note = "A flag is no edge until it has been traded: try options backtest, on a history."
+        if flags > _TOO_MANY_FLAGS * table.height:
+            note = (
+                f"{flags:,} of {table.height:,} contracts are flagged, so the surface may misfit "
+                "these quotes. Check --exercise, --dividends, the rate, and that they were all "
+                f"taken at one moment. {note}"
+            )
         provenance = provenance.adding(notes=[note])
     provenance.warn()
     values = ("bid", "ask", "price", "fair_value", "flag", "edge", "z", "iv", "fair_iv")

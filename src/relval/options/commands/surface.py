@@ -48,7 +48,7 @@ def _report(source: Source, settings: SurfaceSettings) -> Result:
     fitted = surface_of(rows)
     day, prices = fitted.quotes, fitted.prices
     terms = prices.carry.terms(day.terms.strike, day.terms.maturity, day.terms.call)
-    fair = prices.price(terms) + day.premium
+    fair = prices.value(terms)
     errors = quote_errors(day, fair) | {"rmse": float(np.mean((fair - rows["price"]) ** 2) ** 0.5)}
     table = rows.frame().select(
         *KEYS, "bid", "ask", "price", "premium", "iv", fair_value=fair, fair_iv=prices.vol(terms)

@@ -98,9 +98,18 @@ class Carry:
 
     def greeks(self, terms: OptionTerms, vol: np.ndarray, spot: np.ndarray) -> Greeks:
         """The Greeks at a fixed `vol`. Those of an option on a future are by that future."""
-        if not self.is_american:
-            return sensitivities(terms, vol, terms.forward if self.on_future else spot)
-        return american.bumped(self._american(terms, vol)[0], self.dividends, steps=_GREEK_STEPS)
+        if self.is_american:
+            contracts = self._american(terms, vol)[0]
+            return american.bumped(contracts, self.dividends, steps=_GREEK_STEPS)
+        if self.on_future:
+            return sensitivities(terms, vol, terms.forward)
+        # Cash dividends don't move with the spot, but their value does with time and the rate.
+        rate = -np.log(terms.discount) / terms.maturity
+        cash, by_rate = (self._cash(terms.maturity, rate, power) for power in (0, 1))
+        net = sensitivities(terms, vol, np.maximum(spot - cash, 0.01 * spot))
+        return net._replace(
+            theta=net.theta - net.delta * rate * cash, rho=net.rho + net.delta * by_rate
+        )
 
     def applied(self, day: Chain, vol: np.ndarray | None = None) -> Chain:
         """One day's quotes on these forwards and discounts, less their premium at `vol`."""

@@ -25,11 +25,28 @@ _PASSES = 2
 
 
 class Reading(NamedTuple):
-    """A day's carry, its quotes as European ones on that carry, and whether its rate gave way."""
+    """A day's carry, and its quotes as European ones on that carry.
+
+    Attributes
+    ----------
+    overruled : whether the quotes contradict the rate that was given.
+    pairs : how many strikes have both a call and a put.
+    """
 
     carry: Carry
     day: Chain
     overruled: bool
+    pairs: int
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether there are enough pairs to imply American dividends."""
+        return self.pairs >= _FEWEST_PAIRS
+
+    @property
+    def shows_style(self) -> bool:
+        """Whether these quotes could tell American exercise from European."""
+        return self.is_paired and is_quoted(self.day) and not self.carry.on_future
 
 
 def read_chain(
@@ -51,19 +68,23 @@ def read_chain(
     if np.isnan(parity.forward).all() and (is_spotless or np.isnan(day.rate).any()):
         return None
     day, carry = _european(day, parity, dividends, is_spotless, on_future)
-    if exercise == "european" or (exercise == "auto" and not _may_be_american(day, parity, carry)):
-        return Reading(carry, carry.applied(day), parity.overruled)
+    as_european = Reading(carry, carry.applied(day), parity.overruled, len(pairs.group))
+    may_be_american = exercise == "american" or (
+        exercise == "auto" and as_european.shows_style and _may_be_american(day, parity, carry)
+    )
+    if not may_be_american:
+        return as_european
     overruled, american = parity.overruled, replace(carry, is_american=True)
-    if len(pairs.group) >= _FEWEST_PAIRS and not carry.on_future:
+    if as_european.is_paired and not carry.on_future:
         fit = fit_american_carry(day, pairs, carry, dividends)
         if exercise == "auto":
             errors = (fit.errors, parity.errors[fit.sample.rows])
             ours, european = (student_t_loss(each / fit.noise) for each in errors)
             if ours + _BETTER > european + _implausibility(day, parity):
-                return Reading(carry, carry.applied(day), overruled)
+                return as_european
         american = fit.carry(carry.maturity)
         overruled = bool(np.abs(american.rate - day.rate[day.grouped()[0]]).min() > 0.01)
-    return Reading(*_without_premiums(day, american), overruled)
+    return Reading(*_without_premiums(day, american), overruled, as_european.pairs)
 
 
 def _european(
@@ -101,15 +122,12 @@ def _may_be_american(day: Chain, parity: Parity, carry: Carry) -> bool:
     They do if the quotes bend away from them, or if their slopes give an odd rate. But options that
     are offered under the value of exercising them are European.
     """
-    errors = parity.errors
-    if len(errors) < _FEWEST_PAIRS or not is_quoted(day) or carry.on_future:
-        return False
     sign, asks = np.where(day.terms.call, 1, -1), day.price + day.spread / 2
     prepaid = carry.forward[0] * np.exp(-carry.rate[0] * carry.maturity[0])
     worth = np.minimum(*(sign * (spot - day.terms.strike) for spot in (carry.spot, prepaid)))
     if np.sum(asks < worth - 1e-4 * carry.spot) > max(_UNDER_EXERCISE * np.sum(worth > 0), 2):
         return False
-    tame = np.clip(errors, -1, 1)
+    tame = np.clip(parity.errors, -1, 1)
     is_bent = tame[1:] @ tame[:-1] > max(2.5 * (tame @ tame) / len(tame) ** 0.5, 1e-3 * len(tame))
     return bool(is_bent or _implausibility(day, parity) > 0)
 

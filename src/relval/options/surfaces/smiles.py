@@ -21,9 +21,11 @@ from relval.errors import DataError
 from relval.kernels import kernel
 from relval.options.chain import Chain
 from relval.options.pricing.black import black
+from relval.options.pricing.implied import implied
 from relval.options.surfaces.noise import (
     error_scales,
     is_quoted,
+    medians,
     robust_sd,
     slice_noise,
     student_t_weights,
@@ -34,6 +36,7 @@ STRETCH, SPACING = 1.5, 0.2
 _SPAN = (-1.6, 1.6)  # the least that the knots cover
 _FARTHEST = 6.0
 _MARGIN = 0.3  # how far beyond its quotes a smile's own shape is trusted
+_DEEP = 2.5  # SDs in the money, beyond which an option has little time value
 _STEEPEST = 0.5  # Lee's bound: total variance grows no faster than the log strike
 
 # SDs of the prior, for the log volatility's derivatives by u over one unit of u. Tuned on SPX of
@@ -163,9 +166,12 @@ def fit_smiles(day: Chain, *, on_future: bool = False) -> tuple[Smiles, np.ndarr
         return point.reshape(len(firsts), -1), support
 
     # The start is a fit of the implied volatilities, which is linear.
-    known = day.iv > 0
-    vol = np.where(known, day.iv, level[group])
-    own = black(terms, vol)
+    start = _starting_shifts(day, smiles.width, on_future)
+    moved = terms._replace(forward=terms.forward * np.exp(start[group]))
+    vol = implied(moved, day.price) if start.any() else day.iv
+    known = vol > 0
+    vol = np.where(known, vol, level[group])
+    own = black(moved, vol)
     scales = error_scales(day, own.by_forward / terms.forward)
     offset, zeros = np.log(vol / level[group]), np.zeros(len(day))
     doubt = np.hypot(scales / (own.by_vol + 1e-9 * scales), 0.01) + 0.3 * (own.by_vol < 3 * scales)
@@ -174,6 +180,7 @@ def fit_smiles(day: Chain, *, on_future: bool = False) -> tuple[Smiles, np.ndarr
         point, _ = solved(zeros + 1, zeros, weight, offset)
         errors = (_spline(point[:, :-1], group, place) - offset) / doubt
         weight = known * student_t_weights(errors / max(robust_sd(errors[known]), 1)) / doubt**2
+    point[:, -1] = start
 
     least, noise, before = _LEAST_NOISE[is_quoted(day)], 0.0, np.inf
     for step in range(_MOST_STEPS):
@@ -202,6 +209,30 @@ def fit_smiles(day: Chain, *, on_future: bool = False) -> tuple[Smiles, np.ndarr
     telling = np.where(by_vol**2 * weight > 4, u, 0.0)
     ends = (each.reduceat(telling, firsts) for each in (np.minimum, np.maximum))
     return smiles.with_tame_wings(*ends), smiles.centre * np.exp(point[:, -1])
+
+
+def _starting_shifts(day: Chain, width: np.ndarray, on_future: bool) -> np.ndarray:
+    """Where the search for each log forward starts, if the day has only calls or only puts.
+
+    A forward that leaves options deep in the money too much time value, as one that lacks a
+    dividend does for puts, is a false optimum: the smile's wing rises to explain them. One that
+    leaves them none is not. A slice with no such option continues the others' shifts. The spot says
+    little of a future, so there the deepest option serves.
+    """
+    (firsts, group), terms = day.grouped(), day.terms
+    if terms.call.any() != terms.call.all() or not is_quoted(day):
+        return np.zeros(len(firsts))
+    sign, maturity = 1 if terms.call[0] else -1, terms.maturity[firsts]
+    bound = terms.strike + sign * day.price / terms.discount
+    depth = sign * np.log(terms.forward / terms.strike) / width[group]
+    least = np.maximum.reduceat(depth, firsts).clip(0)[group] if on_future else _DEEP
+    deep = (depth >= least) & (bound > 0)
+    shift = medians(np.log(bound[deep] / terms.forward[deep]), group[deep], len(firsts))
+    if not (known := np.isfinite(shift)).any():
+        return np.zeros(len(firsts))
+    shift, last = np.interp(maturity, maturity[known], shift[known]), maturity[known][-1]
+    shift += np.clip(shift[-1] / last, -_YIELD_SD, _YIELD_SD) * np.maximum(maturity - last, 0)
+    return sign * np.maximum(sign * shift, 0)
 
 
 def _levels(day: Chain, group: np.ndarray, maturity: np.ndarray) -> np.ndarray:

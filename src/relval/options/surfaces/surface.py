@@ -165,7 +165,10 @@ class Surface:
         return term_structure.event_move(self.prices, self.date, self.expiries, day.flat[0])
 
     def plot(self, kind: str = "smiles") -> Any:
-        """Return a Plotly figure: ``smiles``, ``term_structure``, ``skew`` or ``density``."""
+        """Return a Plotly figure.
+
+        `kind` is ``smiles``, ``term_structure``, ``skew``, ``density`` or ``misfit``.
+        """
         return to_plotly(plots.figure(kind, self.prices, self.quotes))
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
@@ -214,7 +217,10 @@ class Surface:
 def _dates(expiry: Any) -> np.ndarray:
     try:
         values = np.asarray(expiry)
-        if values.dtype.kind in "MOU" and not np.isnat(dates := values.astype("M8[D]")).any():
+        # NumPy would take 20240315 for a year, and 2024-03 for the first of that month.
+        is_whole = values.dtype.kind == "M" or (np.strings.str_len(values.astype(str)) >= 10).all()
+        is_whole &= values.dtype.kind in "MOU"
+        if is_whole and not np.isnat(dates := values.astype("M8[D]")).any():
             return dates
     except TypeError, ValueError:
         pass
@@ -233,8 +239,7 @@ def surface_of(quotes: Quotes) -> Surface:
         )
     with single_threaded_blas():
         prices = PriceSurface.fit(day, quotes.carries[0])
-    morning = quotes.columns.get("morning", np.zeros(len(day), bool))
-    return Surface(quotes.name, day, morning[day.grouped()[0]], prices)
+    return Surface(quotes.name, day, quotes.morning[day.grouped()[0]], prices)
 
 
 @with_settings(SnapshotSettings)
