@@ -11,7 +11,7 @@ import pytest
 
 import relval
 from relval import options
-from relval.errors import DataError
+from relval.errors import DataError, DataWarning
 
 PRICES = pl.col("price", "bid", "ask")
 
@@ -27,6 +27,19 @@ class Holds:
 
     def step(self, state, now):
         return [self.wanted.get(name, 0) for name in now["contract"]], state
+
+
+class SavedHolds(Holds):
+    """Always wants one call, and can be saved."""
+
+    def __init__(self):
+        super().__init__({"call90-0": 1})
+
+    def to_arrays(self):
+        return {}
+
+    def from_arrays(self, arrays):
+        return self
 
 
 class HalfDelta:
@@ -238,3 +251,71 @@ def test_the_docs_commands_and_their_folders(cli):
     assert relval.audit("runs/trades", cuts=1).finding == "no leak"
     assert relval.load("runs/risk").positions.height == 1
     assert set(relval.trials()["command"]) == {"options hedge", "options backtest"}
+
+
+@pytest.mark.parametrize(
+    ("expiry", "root", "last_day"),
+    [
+        (dt.date(2024, 1, 19), "SPX", dt.date(2024, 1, 18)),
+        (dt.date(2024, 1, 20), "SPX", dt.date(2024, 1, 18)),
+        (dt.date(2024, 1, 20), "OAK", dt.date(2024, 1, 19)),
+    ],
+    ids=["Friday morning", "Friday morning, dated Saturday", "Friday close, dated Saturday"],
+)
+def test_a_move_after_the_last_trading_day_does_not_change_the_settlement(expiry, root, last_day):
+    after = np.busday_offset("2024-01-01", np.arange(17)) > np.datetime64(last_day)
+    rule = Holds({"call100-0": -10})
+    calm, jump = (
+        options.backtest(
+            flat_market(100.5 + size * after, expiry).with_columns(root=pl.lit(root)),
+            models=[rule],
+            jobs=1,
+        )
+        for size in (0, 4)
+    )
+    assert jump.trades["closed", "settled"].rows() == [(last_day, True)]
+    np.testing.assert_allclose(jump.returns["equity"], calm.returns["equity"], atol=1e-6)
+    prices = flat_market([100.5] * 17, expiry).filter(contract="call100-0")
+    price_on = dict(prices["date", "price"].iter_rows())
+    paid = price_on[last_day] if root == "SPX" else 0.5
+    sold = price_on[jump.trades["opened"][0]]
+    assert jump.returns["gross"].sum() == pytest.approx(1000 * (sold - paid))
+
+
+def test_a_contract_that_is_quoted_under_its_bound_is_still_traded_and_hedged(tmp_path):
+    quotes = flat_market([100.0] * 13, dt.date(2024, 2, 2))
+    cheap = quotes.with_columns(PRICES - 0.5 * (pl.col("contract") == "call90-0"))
+    rule = SavedHolds()
+    result = options.backtest(cheap, models=[rule], out=tmp_path / "run", jobs=1)
+    held = result.positions.filter(date=pl.col("date").max())["asset", "shares"]
+    assert dict(held.iter_rows()) == pytest.approx({"call90-0": 1, "underlying": -100}, abs=1)
+    with pytest.warns(DataWarning):
+        tomorrow = relval.load(tmp_path / "run", models=[rule]).predict(cheap)
+    assert tomorrow["hedge_shares"].to_list() == pytest.approx([-100], abs=1)
+
+
+@pytest.mark.parametrize(
+    ("exercise", "wanted"),
+    [("european", {"call100-1": -100, "put100-1": 100}), ("american", {"call90-0": -100})],
+)
+def test_a_hedged_book_neither_gains_nor_loses_a_dividend(exercise, wanted):
+    ex_date, expiry = dt.date(2024, 1, 18), dt.date(2024, 1, 26)
+    pricer = options.american_price if exercise == "american" else options.black_scholes
+
+    def with_dividend(spot, strike, years, rate, vol, call):
+        """Just before a large dividend, a call deep in the money is worth its exercise."""
+        net = pricer(97, strike, years, rate, vol, call=call)
+        is_last_chance = call & (spot > 97) & (years < 9.5 / 365) & (exercise == "american")
+        return np.maximum(net, np.where(is_last_chance, spot - strike, 0))
+
+    quotes = flat_market([100.0] * 13 + [97.0] * 3, expiry, with_dividend, rate=0.0)
+    paid = pl.DataFrame({"date": [ex_date], "amount": [3.0]})
+    result = options.backtest(
+        quotes.filter(pl.col("type") == "call") if exercise == "american" else quotes,
+        models=[Holds(wanted)],
+        dividends=paid,
+        exercise=exercise,
+        jobs=1,
+    )
+    day = result.returns.filter(date=ex_date)
+    assert abs(day["gross"][0] - day["financing"][0]) < 0.02 * 3 * 10_000

@@ -73,11 +73,14 @@ def _score(
 
 def _predict(latest: PredictContext[ClosingQuotes, BacktestSettings]) -> Prediction:
     day, (wanted, fair) = latest.history.recent(1), latest.output
-    hedge = -wanted * day["delta"] * latest.settings.multiplier
+    names, delta = day["contract"][wanted != 0], np.zeros(len(day))
+    held = Contracts.of(latest.history, np.isin(latest.history["contract"], names))
+    delta[wanted != 0] = held.values["delta"][-1, np.searchsorted(held.names, names)]
+    hedge = -wanted * delta * latest.settings.multiplier
     values = {"fair_value": fair, "target": wanted, "hedge_shares": hedge}
     table = pl.DataFrame({name: day[name] for name in (*KEYS, "price")} | values, nan_to_null=True)
-    notes = ["These are the contracts to hold after the next fills.", latest.verdict]
-    return Prediction(table.filter(pl.col("target") != 0), notes)
+    note = "These are the contracts to hold after the next fills. Keep any that has no quote today."
+    return Prediction(table.filter(pl.col("target") != 0), [note, latest.verdict])
 
 
 STUDY: Study[ClosingQuotes, BacktestSettings] = replace(

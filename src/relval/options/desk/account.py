@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from relval.data import forward_filled
+from relval.options.chain import YEAR, Chain
 from relval.options.desk.contracts import Contracts
 from relval.options.desk.history import ClosingQuotes
 from relval.options.settings import BacktestSettings
@@ -32,9 +33,11 @@ def trade(contracts: Contracts, wanted: np.ndarray, settings: BacktestSettings) 
     """Order the (rows,) `wanted` contracts at each close, with their hedge, and keep the account.
 
     The underlying is the last asset. Financing is the interest on the options' value, and the
-    carry that the forwards imply on the hedge's, so a riskless book earns nothing.
+    carry that the forwards imply on the hedge's, so a riskless book earns nothing. Dividends that
+    were given are paid on their ex-dates, and are no part of that carry.
     """
-    is_settled, payoff = contracts.settlements()
+    dividends, net_spot = _cash_dividends(contracts.quotes, settings)
+    is_settled, payoff = contracts.settlements(dividends)
     targets, is_quoted = contracts.table(wanted), contracts.rows >= 0
     # With no quote there is no new order, and what the last quote filled is still hedged.
     filled = forward_filled(np.where(is_quoted[1:], targets[:-1], np.nan))
@@ -52,7 +55,8 @@ def trade(contracts: Contracts, wanted: np.ndarray, settings: BacktestSettings) 
         reason=np.tile(np.where(settles[day, book], SETTLEMENT, 0), 2),
     )
     ledger = settle(_market(contracts, is_settled, payoff, settings), orders, settings.capital)
-    interest = _interest(contracts, ledger)
+    interest = _interest(contracts, ledger, net_spot)
+    interest[1:] -= ledger.held[:-1, -1] * dividends[1 : len(interest)]
     equity = ledger.equity - interest.cumsum()
     return replace(ledger, equity=equity, costs={**ledger.costs, "financing": interest})
 
@@ -119,13 +123,31 @@ def _market(
     )
 
 
-def _interest(contracts: Contracts, ledger: Ledger) -> np.ndarray:
+def _cash_dividends(
+    quotes: ClosingQuotes, settings: BacktestSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """What goes ex on each day, and each row's spot less the dividends up to its expiry.
+
+    Implied ex-dates are too rough to pay on, so those dividends stay in the carry.
+    """
+    paid, net_spot = np.zeros(len(quotes.times)), quotes["spot"].copy()
+    if settings.dividends is None:
+        return paid, net_spot
+    chain, years = Chain.of(quotes), np.diff(quotes.times).astype(float) / YEAR
+    for day, carry in enumerate(quotes.carries[:-1]):
+        rows = slice(*quotes.bounds[day : day + 2])
+        net_spot[rows] *= carry.net_of_dividends(chain[rows]).carried / chain.carried[rows]
+        paid[day + 1] = carry.dividends.amounts[carry.dividends.times <= years[day] + 1e-9].sum()
+    return paid, net_spot
+
+
+def _interest(contracts: Contracts, ledger: Ledger, net_spot: np.ndarray) -> np.ndarray:
     quotes, days = contracts.quotes, len(ledger.equity)
     rates = pl.DataFrame(
         {
             "date": quotes["date"],
             "rate": -np.log(quotes["discount"]) / quotes["maturity"],
-            "carry": np.log(quotes["forward"] / quotes["spot"]) / quotes["maturity"],
+            "carry": np.log(quotes["forward"] / net_spot) / quotes["maturity"],
         }
     )
     _, rate, carry = rates.group_by("date", maintain_order=True).median().head(days - 1)

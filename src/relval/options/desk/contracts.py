@@ -56,17 +56,19 @@ class Contracts:
 
     @functools.cached_property
     def values(self) -> dict[str, np.ndarray]:
-        """The (days, contracts) ``price``, ``iv`` and Greeks, also on days with no quote.
+        """The (days, contracts) ``price``, ``iv`` and Greeks, on every day of its life.
 
-        On those, a contract keeps its last volatility, and its price moves with Black's. A stale
-        price beside a live hedge would be a bet on the spot.
+        With no quote, a contract keeps its last volatility, and its price moves with Black's. A
+        stale price beside a live hedge would be a bet on the spot. A quote outside its bounds keeps
+        its price, and has the Greeks of that last volatility.
         """
         values = {name: self.table(name) for name in ("price", "iv", *GREEKS)}
         quotes, last = self.quotes, np.maximum.accumulate(self.rows, axis=0)
         is_alive = quotes.times[:, None] < quotes["expiry"][last]
-        cells = np.nonzero((self.rows < 0) & (last >= 0) & is_alive)
+        cells = np.nonzero(np.isnan(values["delta"]) & (last >= 0) & is_alive)
         day, row = cells[0], last[cells]
-        was, vol = Chain.of(quotes)[row], np.fmax(quotes["iv"][row], _LEAST_VOL)
+        known = forward_filled(np.where(values["iv"] > 0, values["iv"], np.nan))
+        was, vol = Chain.of(quotes)[row], np.fmax(known[cells], _LEAST_VOL)
         left = 1 - (quotes.times[day] - was.date).astype(float) / YEAR / was.terms.maturity
         spot = self.spot[day] / self.adjustment[day_numbers(quotes)[row]]
         now = was.terms._replace(
@@ -96,17 +98,24 @@ class Contracts:
         """(days, contracts) Black's delta, from the adjusted spot to the scaled price."""
         return self.values["delta"] * self.scale / self.adjustment[:, None]
 
-    def settlements(self) -> tuple[np.ndarray, np.ndarray]:
-        """(days, contracts): whether each is settled, and its scaled value if exercised.
+    def settlements(self, dividends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(days, contracts): whether each is settled, and the scaled value that it is settled at.
 
-        A contract is settled from its expiry on. An American one is also exercised, or assigned, on
-        the day after a close at which it had no time value left.
+        A contract is settled from its last trading day on. Where it expires at the next open, whose
+        price no file of closes has, it takes that day's mark. An American one is also exercised, or
+        assigned, on the day after a close at which it had no time value left. The shares that are
+        delivered then carry that day's cash dividend, from the (days,) `dividends`.
         """
-        last = self.rows.max(axis=0, initial=0)
-        sign = np.where(self.quotes["type"][last] == "call", 1, -1)
+        quotes, last = self.quotes, self.rows.max(axis=0, initial=0)
+        sign, morning = np.where(quotes["type"][last] == "call", 1, -1), quotes.morning[last]
+        expiry, week = quotes["expiry"][last], quotes.calendar.week
+        last_day = np.busday_offset(expiry, -morning.astype(int), "backward", week)
         spot, strike = (self.spot / self.adjustment)[:, None], forward_filled(self.table("strike"))
         payoff = np.maximum(sign * (spot - strike), 0)
-        is_american = np.array([carry.is_american for carry in self.quotes.carries])[:, None]
-        is_settled = self.quotes.times[:, None] >= self.quotes["expiry"][last]
-        is_settled[1:] |= (is_american & (payoff > 0) & (self.table("price") <= payoff))[:-1]
-        return is_settled, payoff * self.scale
+        is_american = np.array([carry.is_american for carry in quotes.carries])[:, None]
+        is_exercised = np.zeros(payoff.shape, bool)
+        is_exercised[1:] = (is_american & (payoff > 0) & (self.table("price") <= payoff))[:-1]
+        delivered = np.maximum(sign * (spot + dividends[:, None] - strike), 0)
+        is_marked = morning & (quotes.times[:, None] == last_day)
+        value = np.select([is_exercised, is_marked], [delivered, self.values["price"]], payoff)
+        return is_exercised | (quotes.times[:, None] >= last_day), value * self.scale
