@@ -130,3 +130,12 @@ def test_the_price_command():
     assert price(**contract, price=value, exercise="american")["iv"].item() == pytest.approx(0.2)
     with pytest.raises(SettingsError, match="needs --exercise american"):
         price(**contract, vol=0.2)
+
+
+def test_an_option_at_its_exercise_value_has_no_vega():
+    terms = {"spot": 100, "strike": 105, "days": 30, "rate": 0.03, "exercise": "american"}
+    assert price(**terms, price=5, put=True).select("iv", "vega").row(0) == (0, 0)
+    apart, joined = (
+        price(**terms, vol=0.2, dividends=each) for each in (["10=1", "20=1"], ["10=1,20=1"])
+    )
+    assert joined.equals(apart)

@@ -65,7 +65,7 @@ def price(settings: PriceSettings) -> pl.DataFrame:
 
 def _dividends(contract: PriceSettings) -> list[tuple[float, float]]:
     try:
-        pairs = (each.split("=") for each in contract.dividends)
+        pairs = (each.split("=") for each in ",".join(contract.dividends).split(",") if each)
         return [(float(days) / YEAR, float(amount)) for days, amount in pairs]
     except ValueError:
         raise SettingsError(

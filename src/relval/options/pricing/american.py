@@ -192,10 +192,11 @@ def bumped(terms: Sequence[Any], cash: CashDividends, *, steps: int = STEPS) -> 
         delta, gamma = (up - down) / (2 * move), (up - 2 * price + down) / move**2
         theta = rate * price - (rate - dividend) * spot * delta - (vol * spot) ** 2 * gamma / 2
         is_exercised = price <= np.where(call, spot - strike, strike - spot) * (1 + 1e-12)
+        vega = (at(vol=vol * (1 + width)) - at(vol=vol * (1 - width))) / (2 * width * vol)
         return Greeks(
             delta=delta,
             gamma=np.where(is_exercised, 0.0, np.maximum(gamma, 0)),
-            vega=(at(vol=vol * (1 + width)) - at(vol=vol * (1 - width))) / (2 * width * vol),
+            vega=np.where(vol == 0, 0 * price, vega),
             theta=np.where(is_exercised, 0.0, theta),
             rho=(at(rate=rate + width / 40) - at(rate=rate - width / 40)) * 20 / width,
         )
