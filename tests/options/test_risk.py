@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from options.chains import TODAY, flat, listed
 
 from relval import options
 from relval.errors import DataError
@@ -143,3 +144,38 @@ def test_coverage_holds_on_like_days_and_fails_on_ever_wilder_ones():
     days, exceeded = np.sum([each[:2] for each in tests], axis=0)
     assert 0.007 < exceeded / days < 0.013
     assert coverage(rng.normal(size=400) * 1.02 ** np.arange(400), 0.99).coverage_p < 0.001
+
+
+def test_an_option_with_no_quote_settles_as_its_root_does():
+    size = {"days": [7], "strikes": np.arange(96, 105), "spread": 0.008}
+    morning, close = listed(flat(), hours=-6.5, **size), listed(flat(), root="XYZW", **size)
+    quotes = pl.concat([morning.filter(pl.col("strike") != 100), close])
+    book = {"XYZ240322C00100000": 1, "XYZ240322C00100500": 1, "XYZW240322C00100500": 1}
+    positions = options.risk(book, quotes, rate=0.04).positions
+    years = np.array([7 - 6.5 / 24, 7 - 6.5 / 24, 7]) / 365
+    fair = flat()(np.array([100, 100.5, 100.5]), years, True)
+    np.testing.assert_allclose(positions["price"], fair, atol=2e-3)
+    assert positions["contract"][2] == "XYZW 2024-03-22 100.5 call"
+
+
+def test_an_option_with_no_bid_on_its_last_day_has_not_expired():
+    quotes = listed(flat(), (0, 7), np.arange(98, 102.1, 0.5), spread=0.01, hours=5)
+    timed = quotes.with_columns(date=dt.datetime.combine(TODAY, dt.time(11)))
+    result = options.risk({"XYZ240315P00095000": -100}, timed, rate=0.04)
+    worst = result.scenarios.filter(spot_move=-0.1, vol_move=0)["profit"].item()
+    assert worst == pytest.approx(-100 * 100 * 5, rel=1e-3)
+
+
+def test_the_report_says_what_it_assumed_and_what_it_cannot_test():
+    notes = options.risk({"ELM240315C00100000": 1}, chain().drop("contract")).summary()["notes"]
+    assert any("taken to be ELM" in note for note in notes)
+    quotes = options.simulate(days=14, assets=3)
+    holed = quotes.filter(pl.col("date") != quotes["date"].unique().sort()[7])
+    result = options.risk({"2015-04-17-put0": 1}, holed, level=0.9)
+    assert "of 3 days, which are too few to test it" in result.verdict.text
+    assert any("1 of the 12 moves span" in note for note in result.notes)
+
+
+def test_a_scenario_that_is_asked_for_twice_is_shown_once():
+    result = options.risk({"OAK240315C00100000": 1}, chain(), spot_moves=[0.1, 0, 0], vol_moves=[0])
+    assert result.scenarios["spot_move"].to_list() == [0, 0.1]

@@ -1,7 +1,7 @@
 """``options risk``: a book's value, Greeks, scenarios, hedge and value at risk."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from relval.options.desk.value_at_risk import (
     fewest_moves,
     value_at_risk,
 )
-from relval.options.quotes import read_days
+from relval.options.quotes import Quotes, read_days
 from relval.options.settings import RiskSettings
 from relval.options.surfaces.surface import surface_of
 from relval.report import Figure, ReportTable, charts
@@ -121,6 +121,7 @@ def _report(positions: Source, source: Source, settings: RiskSettings) -> Result
             f"doesn't say, a contract is on {settings.multiplier:,g} units.",
             "Value at risk is for one day. It moves the spot and the surface as past days did, and "
             "leaves out a single quote's noise, and the cost of closing.",
+            *_cautions(history, book),
         ],
         tables=tables,
         figures=_figures(tables, profits, models[_BOOK]["value_at_risk"]),
@@ -131,6 +132,21 @@ def _report(positions: Source, source: Source, settings: RiskSettings) -> Result
             ReportTable("Positions", "Vega and rho are for 1.00, and theta for a year.", each),
         ],
     )
+
+
+def _cautions(history: Quotes, book: Book) -> Iterator[str]:
+    times = history.times
+    sessions = np.searchsorted(history.calendar.sessions(times[0], times[-1]), times, "right")
+    if longer := int(np.sum(np.diff(sessions) > 1)):
+        yield (
+            f"{longer:,} of the {len(times) - 1:,} moves span a holiday or a missing day, and are "
+            "still taken as one day's."
+        )
+    if book.carry.on_future:
+        yield (
+            "Deltas on different futures are added up, and every scenario moves all the futures by "
+            "the same share. So the risk of a spread between them is left out."
+        )
 
 
 def _risks(profits: np.ndarray, level: float) -> dict[str, Any]:
@@ -144,7 +160,7 @@ def _risks(profits: np.ndarray, level: float) -> dict[str, Any]:
 
 def _grid(book: Book, settings: RiskSettings) -> pl.DataFrame:
     """The profit if the spot and every volatility moved at once."""
-    axes = np.meshgrid(sorted(settings.spot_moves), sorted(settings.vol_moves))
+    axes = np.meshgrid(np.unique(settings.spot_moves), np.unique(settings.vol_moves))
     spot, vol = (axis.ravel() for axis in axes)
     vols = np.maximum(book.options["iv"].to_numpy() + vol[:, None], _LEAST_VOL)
     profit = book.profits(1 + spot, vols, np.zeros(len(spot)))
@@ -159,7 +175,8 @@ def _verdict(book: Mapping[str, Any], profits: np.ndarray, level: float) -> Verd
             f"quotes have {len(profits):,}."
         )
         if len(profits):
-            text += f" The worst of them would lose {book['worst_loss']:,.0f}."
+            loss = book["worst_loss"]
+            text += f" The worst of them would {'lose' if loss > 0 else 'make'} {abs(loss):,.0f}."
         return Verdict(text)
     text = (
         f"{worth} Its {share} value at risk for a day is {book['value_at_risk']:,.0f}, and its "
@@ -167,7 +184,12 @@ def _verdict(book: Mapping[str, Any], profits: np.ndarray, level: float) -> Verd
     )
     if not (days := book["tested_days"]):
         return Verdict(text)
-    fits = "as it should be" if book["coverage_p"] >= LEVEL else "so it can't be trusted"
+    if book["coverage_p"] < LEVEL:
+        fits = "so it can't be trusted"
+    elif level**days >= LEVEL:  # even no exceedance at all would be no surprise
+        fits = "which are too few to test it"
+    else:
+        fits = "as it should be"
     return Verdict(
         f"{text} Walking forward it was exceeded on {book['exceedances']:,} of {days:,} days, "
         f"{fits} (p = {book['coverage_p']:.2g})."
@@ -202,6 +224,7 @@ def _figures(
                 f"Vega by {key}",
                 "The profit if volatility rose by a point.",
                 [charts.bars(tables[f"by_{key}"][key], tables[f"by_{key}"]["vega_per_point"])],
+                layout={"xaxis": categories["xaxis"]},
             )
             for key in ("expiry", "strike")
         ),

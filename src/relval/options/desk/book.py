@@ -42,15 +42,14 @@ class Book:
 
     def positions(self) -> pl.DataFrame:
         """Return `options` with the Greeks of one of each, and the position's `EXPOSURES`."""
-        spot, units = self.carry.spot, self.units
-        greeks = self.carry.greeks(
-            self.terms, self.options["iv"].to_numpy(), np.full(len(units), spot)
-        )
+        terms, units = self.terms, self.units
+        underlying = terms.forward if self.carry.on_future else np.full(len(units), self.carry.spot)
+        greeks = self.carry.greeks(terms, self.options["iv"].to_numpy(), underlying)
         return self.options.with_columns(
             **greeks._asdict(),
             value=units * self.options["price"].to_numpy(),
             delta_shares=units * greeks.delta,
-            gamma_shares=units * greeks.gamma * spot / 100,
+            gamma_shares=units * greeks.gamma * underlying / 100,
             vega_per_point=units * greeks.vega / 100,
             theta_per_day=units * greeks.theta / YEAR,
         )

@@ -26,6 +26,7 @@ COLUMNS = (
 )
 _SLIP = 0.85  # a name so like a contract's is no other asset
 LEFT_OUT = "positions that are not live, or not on this underlying"
+_ONE_DAY = np.timedelta64(1, "D")
 _TERMS = ["expiry", "strike", "type"]
 
 
@@ -36,21 +37,22 @@ def marked_book(
 
     `positions` are as `read_option_positions` gives them, and `read` is their account.
     """
-    quotes = day.frame().with_columns(pl.col("iv").replace(0, None))
+    quotes = day.frame().with_columns(pl.col("iv").replace(0, None), morning=day.morning)
     by_id = quotes.select(*_TERMS, name="contract", listed="contract")
     positions = positions.update(by_id, on="name").join(by_id["name", "listed"], "name", "left")
-    is_own = pl.col("listed").is_not_null() | pl.col("root").is_in(_own_roots(positions, day, read))
+    name = day.name.upper().lstrip("^$._") or _assumed_name(positions, read)
+    is_own = pl.col("listed").is_not_null() | pl.col("root").is_in(_own_roots(positions, name))
     is_own |= pl.col("root").is_null() & pl.col("strike").is_not_null()
     others = positions.filter(~is_own.fill_null(False))
-    for name in others.filter(pl.col("strike").is_null())["name"].drop_nulls():
-        for near in difflib.get_close_matches(name, by_id["name"], 1, _SLIP):
+    for other in others.filter(pl.col("strike").is_null())["name"].drop_nulls():
+        for near in difflib.get_close_matches(other, by_id["name"], 1, _SLIP):
             raise DataError(
-                f"{read.name}: there is no contract {name!r} on {surface.date}. If it is {near!r}, "
-                "correct it; if it has expired or is on another asset, take it out."
+                f"{read.name}: there is no contract {other!r} on {surface.date}. If it is "
+                f"{near!r}, correct it; if it has expired or is on another asset, take it out."
             )
     own = positions.filter(is_own)
     options = _with_quotes(own.drop_nulls("strike"), quotes)
-    is_alive = (pl.col("expiry") > surface.date.item()) | pl.col("maturity").is_not_null()
+    is_alive = pl.col("expiry") >= min(surface.date + _ONE_DAY, surface.expiries[0]).item()
     expired, options = options.filter(~is_alive), options.filter(is_alive)
     if options.is_empty():
         raise DataError(
@@ -65,24 +67,28 @@ def marked_book(
         "Options with no sound quote are valued on the surface": unquoted,
     }
     notes = [f"{what}: {join_names(names)}." for what, names in named.items() if len(names)]
+    if name and not day.name:
+        notes.append(f"The quotes don't name their underlying, so it is taken to be {name}.")
     shares = own.filter(pl.col("strike").is_null())["quantity"].sum()
     book = Book(options.select(COLUMNS), float(shares), day.carries[0])
     return book, read.adding({LEFT_OUT: others.height + expired.height}, notes)
 
 
-def _own_roots(positions: pl.DataFrame, day: Quotes, read: Provenance) -> list[str]:
-    """The positions' roots that name the quotes' underlying. SPXW and ^SPX are SPX."""
+def _assumed_name(positions: pl.DataFrame, read: Provenance) -> str:
+    """The one underlying that the book's options name, or nothing if none does."""
+    named = positions.filter(pl.col("strike").is_not_null(), pl.col("listed").is_null())
+    families = {root.removesuffix("W") for root in named["root"].drop_nulls()}
+    if len(families) > 1:
+        raise DataError(
+            f"{read.name} has options on {join_names(sorted(families))}, and the quotes don't "
+            "name their underlying. Give them a column of that name, or keep one's positions."
+        )
+    return "".join(families)
+
+
+def _own_roots(positions: pl.DataFrame, name: str) -> list[str]:
+    """The positions' roots that stand for the underlying `name`. SPXW and ^SPX are SPX."""
     roots = positions["root"].drop_nulls().unique().to_list()
-    name = day.name.upper().lstrip("^$._")
-    if not name:
-        named = positions.filter(pl.col("strike").is_not_null(), pl.col("listed").is_null())
-        families = {root.removesuffix("W") for root in named["root"].drop_nulls()}
-        if len(families) > 1:
-            raise DataError(
-                f"{read.name} has options on {join_names(sorted(families))}, and the quotes don't "
-                "name their underlying. Give them a column of that name, or keep one's positions."
-            )
-        name = "".join(families)
     pattern = rf"[\^$._]?{re.escape(name)}(?:W|P|PM)?" if name else UNDERLYING
     options = set(positions.drop_nulls("strike")["root"])
     return [
@@ -94,21 +100,31 @@ def _own_roots(positions: pl.DataFrame, day: Quotes, read: Provenance) -> list[s
 
 
 def _with_quotes(options: pl.DataFrame, quotes: pl.DataFrame) -> pl.DataFrame:
-    """Find each option's quote. Where two share its terms, its own id or root decides."""
-    found = options.with_row_index().join(
-        quotes.select(*_TERMS, "contract", "price", "iv", "maturity"), _TERMS, "left"
-    )
+    """Find each option's quote. Where two share its terms, its own id or root decides.
+
+    An option settles as its id does, or else as the quotes of its root and expiry. Failing both it
+    takes the last settlement of that date.
+    """
     root = pl.col("contract").str.extract(r"^([A-Z]+)")
-    fit = [pl.col("contract").eq_missing(pl.col("listed")), root.eq_missing(pl.col("root"))]
+    quotes = quotes.select(*_TERMS, "contract", "price", "iv", "maturity", "morning", quoted=root)
+    options = options.with_row_index().with_columns(morning=pl.lit(None, pl.Boolean))
+    settlements = quotes.rename({"quoted": "root", "contract": "listed"})
+    for keys in (["expiry"], ["expiry", "root"], ["listed"]):
+        options = options.update(settlements.group_by(keys).agg(pl.col("morning").all()), keys)
+    options = options.with_columns(pl.col("morning").fill_null(False))
+    found = options.join(quotes, [*_TERMS, "morning"], "left", maintain_order="left_right")
+    fit = [pl.col(a).eq_missing(pl.col(b)) for a, b in (("contract", "listed"), ("quoted", "root"))]
     best = found.sort(fit, descending=True, maintain_order=True).unique("index", keep="first")
-    spelled = pl.format("{} {} {}", "expiry", "type", "strike")
+    strike = pl.col("strike").cast(pl.String).str.strip_suffix(".0")
+    spelled = pl.concat_str("root", "expiry", strike, "type", separator=" ", ignore_nulls=True)
     return best.sort("index").with_columns(pl.col("contract").fill_null(spelled))
 
 
 def _on_surface(options: pl.DataFrame, surface: Surface) -> pl.DataFrame:
     maturity = options["maturity"].to_numpy().copy()
-    unlisted = np.isnan(maturity)
-    maturity[unlisted] = surface.maturity(options["expiry"].to_numpy()[unlisted])
+    for morning in (False, True):
+        rows = np.isnan(maturity) & (options["morning"] == morning).to_numpy()
+        maturity[rows] = surface.maturity(options["expiry"].to_numpy()[rows], morning=morning)
     is_call = (options["type"] == "call").to_numpy()
     terms = surface.prices.carry.terms(options["strike"].to_numpy(), maturity, is_call)
     vol = pl.Series(np.maximum(surface.prices.vol(terms), 1e-4))
