@@ -56,6 +56,13 @@ def test_code_that_reads_the_future_from_a_file_is_seen_and_other_code_may_be_st
     assert screened(signals, "features") == [{"seer"}, set()]
 
 
+def test_a_flag_of_tomorrows_winners_is_seen_where_an_order_at_the_open_could_earn_it():
+    closes = read_prices(PRICES)[0].closes
+    bars = long(open=np.vstack([closes[:1], closes[:-1]]), close=closes)
+    flag = np.where(np.nanquantile(DAY, 0.8) < DAY, 1.0, np.nan)
+    assert screened({"flag": flag}, closes=bars)[0] == {"flag"}
+
+
 def test_foretelling_a_run_of_price_limits_is_honest():
     starts = (ROWS + 17 * np.arange(ASSETS)) % 100 == 0
     moves = np.vstack([np.zeros(ASSETS), DAY[:-1]])

@@ -129,19 +129,28 @@ def _findings_for_code(fresh: np.ndarray, later: list[_LaterReturns]) -> list[_F
 
 def _later_returns(prices: Prices) -> Iterator[_LaterReturns]:
     among = is_scored(prices)
+
+    def scored(returns: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(returns), _BLANK, normal_scores(returns, among))
+
+    if prices.opens is not None:  # which an order that fills at the open earns
+        scores = _shifted(scored(prices.closes / prices.opens), 1)
+        yield _LaterReturns("the next bar's return from its open", scores, 1, _MOST_IN_PART)
     for bars in _MOST_IC:
         days = bars * max(prices.calendar.bar / DAY * 5 / 7, 1)
         limit = float(np.interp(np.log(days), np.log(list(_MOST_IC)), list(_MOST_IC.values())))
-        returns = forward_returns(prices.closes, [bars])[0]
-        scores = np.where(np.isnan(returns), _BLANK, normal_scores(returns, among))
+        scores = scored(forward_returns(prices.closes, [bars])[0])
         if bars > 1:
             yield _LaterReturns(f"the return of the next {bars} bars", scores, bars, limit)
             continue
         yield _LaterReturns("the next bar's return", scores, 1, limit, is_next_bar=True)
         for lag in _LATER_BARS:
-            shifted = np.full_like(scores, _BLANK)
-            shifted[: 1 - lag] = scores[lag - 1 :]
-            yield _LaterReturns(f"the return {lag} bars later", shifted, 1, limit)
+            yield _LaterReturns(f"the return {lag} bars later", _shifted(scores, lag - 1), 1, limit)
+
+
+def _shifted(scores: np.ndarray, bars: int) -> np.ndarray:
+    """Give each bar the scores of so many `bars` later."""
+    return np.vstack([scores[bars:], np.full_like(scores[:bars], _BLANK)])
 
 
 def _beyond(sums: np.ndarray, returns: _LaterReturns, *, centred: bool = True) -> list[_Finding]:
