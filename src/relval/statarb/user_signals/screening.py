@@ -21,7 +21,7 @@ from relval.statarb.user_signals.ranks import normal_scores
 from relval.statarb.user_signals.reader import is_new
 from relval.trading import recognise_limit
 
-_MOST_IC = {1: 0.12, 5: 0.25, 20: 0.4, 60: 0.5, 250: 0.6}
+_MOST_IC = {1: 0.12, 5: 0.25, 20: 0.4, 60: 0.5, 250: 0.7}
 """By horizon in days, a correlation beyond any honest signal's. Good ones have a third of it."""
 _MOST_IN_PART = 0.5  # the same on events alone, or in one asset
 _MOST_ON_FEW_BARS = 0.8  # the same where one factor's move could decide the mean
@@ -105,7 +105,7 @@ def _findings(
     fresh: np.ndarray, events: np.ndarray, later: list[_LaterReturns]
 ) -> tuple[list[_Finding], list[_Finding]]:
     """What is beyond a limit for a file's signal, and what is only unusual."""
-    beyond, unusual = list[_Finding](), list[_Finding]()
+    beyond, in_some, unusual = list[_Finding](), list[_Finding](), list[_Finding]()
     for returns in later:
         by_bar, by_asset = _sums(fresh, returns.scores)
         beyond += _beyond(by_bar, returns)
@@ -113,8 +113,8 @@ def _findings(
             unusual += _beyond(by_bar, returns._replace(limit=_UNUSUAL * returns.limit))
             in_part = returns._replace(limit=max(returns.limit, _MOST_IN_PART))
             beyond += _beyond(_sums(events, returns.scores)[0], in_part, centred=False)
-            beyond += _in_some_assets(by_asset, in_part)
-    return beyond, unusual
+            in_some += _in_some_assets(by_asset, in_part)
+    return beyond or in_some, unusual
 
 
 def _findings_for_code(fresh: np.ndarray, later: list[_LaterReturns]) -> list[_Finding]:
@@ -166,7 +166,8 @@ def _beyond(sums: np.ndarray, returns: _LaterReturns, *, centred: bool = True) -
         if abs(mean) <= limit:
             continue
         periods = min(len(known), np.ptp(known) / returns.bars + 1)
-        error = (periods * (sums[0, rows][known].mean() - centred)) ** -0.5  # were it all chance
+        pairs = periods * (sums[0, rows][known].mean() - centred)  # that are independent
+        error = math.sqrt((1 - limit**2) / pairs)
         if not is_few:
             error = max(error, mean / mean_and_t(daily[rows], returns.bars)[1])
         if abs(mean) - limit > _MARGIN * error:
