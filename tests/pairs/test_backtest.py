@@ -90,3 +90,12 @@ def test_a_leg_that_ended_before_the_training_rows_is_named():
         pairs.backtest(ended, start=PRICES["date"][500], **PAIR)
     with pytest.raises(DataError, match="Train on more rows"):
         pairs.backtest(PRICES, train=3, **BASKET)
+
+
+def test_a_grid_reads_each_duration_as_a_backtest_does():
+    grid = pairs.backtest_grid(PRICES, max_days=["10d", "30d"], **PAIR)
+    single = pairs.backtest(PRICES, max_days="30d", **PAIR)
+    assert grid["max_days"][1] == single.settings.max_days
+    assert grid["net"][1] == pytest.approx(single.models["zscore"]["net"])
+    with pytest.raises(SettingsError, match=r"not 7\.5"):
+        pairs.backtest_grid(PRICES, max_days=[5, 7.5], **PAIR)

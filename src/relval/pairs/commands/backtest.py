@@ -87,7 +87,12 @@ def backtest_grid(prices: Source, settings: BacktestSettings, **lists: Any) -> p
     >>> grid.height, grid.columns[:4]
     (6, ['entry', 'fee_bps', 'trades', 'wins'])
     """
-    lists = {name: np.asarray(lists[name]) for name in _GRID if name in lists}
+    pair = read_pair(prices, settings)
+    lists = {
+        name: _grid_values(name, lists[name], settings, pair.prices)
+        for name in _GRID
+        if name in lists
+    }
     sizes = [len(values) for values in lists.values()]
     if not 0 < np.prod(sizes, dtype=float) <= MOST_BACKTESTS:
         raise SettingsError(f"A grid takes 1 to {MOST_BACKTESTS:,} combinations, not {sizes}.")
@@ -96,7 +101,6 @@ def backtest_grid(prices: Source, settings: BacktestSettings, **lists: Any) -> p
     settings = BacktestSettings.of(settings, low | {k: high[k] for k in high if k == "entry"})
     settings = BacktestSettings.of(settings, high | {k: low[k] for k in low if k == "entry"})
 
-    pair = read_pair(prices, settings)
     pair.provenance.warn()
     settings = on_calendar(settings, pair.prices)
     fitted = _prepare(pair.prices, settings)
@@ -128,6 +132,15 @@ def backtest_grid(prices: Source, settings: BacktestSettings, **lists: Any) -> p
     measures = dict(zip(MEASURES, found, strict=True))
     counts = {name: measures[name].astype(np.int64) for name in ("trades", "wins")}
     return pl.DataFrame(mesh | measures | counts)
+
+
+def _grid_values(name: str, given: Any, settings: BacktestSettings, pair: Prices) -> np.ndarray:
+    """One of a grid's lists as numbers. Text and counts of bars are read as the setting is."""
+    values = np.asarray(given)
+    if values.dtype.kind in "iu" or (values.dtype.kind == "f" and name != "max_days"):
+        return values
+    read = (on_calendar(BacktestSettings.of(settings, {name: each}), pair) for each in given)
+    return np.array([getattr(each, name) for each in read])
 
 
 class _Fitted(NamedTuple):
