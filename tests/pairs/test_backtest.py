@@ -99,3 +99,8 @@ def test_a_grid_reads_each_duration_as_a_backtest_does():
     assert grid["net"][1] == pytest.approx(single.models["zscore"]["net"])
     with pytest.raises(SettingsError, match=r"not 7\.5"):
         pairs.backtest_grid(PRICES, max_days=[5, 7.5], **PAIR)
+
+
+def test_a_grid_refuses_a_blank_among_its_values():
+    with pytest.raises(SettingsError, match="--entry must be"):
+        pairs.backtest_grid(stocks.prices(assets=2), entry=[1, None])

@@ -76,6 +76,7 @@ def test_a_run_from_a_settings_file_with_a_flag_that_wins(cli):
     ("arguments", "message"),
     [
         ("pairs run prices.csv --fee-bps -1", "--fee-bps must be"),
+        ("pairs run prices.csv --max-net -5%", "--max-net must be"),
         ("pairs run prices.csv --models zscor", "Did you mean 'zscore'"),
         ("pairs run prices.csv --start soon", "--start must be a date"),
         ("pairs run prices.csv", "Too little history"),

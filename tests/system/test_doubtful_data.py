@@ -166,6 +166,15 @@ def test_quotes_on_another_underlying_are_refused(priced, other, seen):
         priced.predict(other)
 
 
+def test_two_closes_of_three_may_repeat_by_chance(tmp_path):
+    names = PRICES.columns[1:4]
+    pairs.backtest(PRICES.head(SAVED), basket=names, out=tmp_path / "run")
+    run = relval.load(tmp_path / "run")
+    assert "order" in run.predict(newest(lambda close: close.shift(3), *names[:2])).columns
+    with pytest.raises(DataError, match="3 of 3 closes"):
+        run.predict(newest(lambda close: close.shift(3), *names))
+
+
 def test_a_repeated_day_of_quotes_is_refused(priced):
     last = QUOTES.filter(date=DATES[-2])
     with pytest.raises(DataError, match="repeat those of"):

@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from relval.data import Prices
+from relval.data import Calendar, Prices
 from relval.trading import Orders, PriceLimit, TradingTerms, market_of, recognise_limit, settle
 from relval.trading.execution.terms import stamp_duty
 from relval.trading.liquidity import with_liquidity
+from relval.trading.results.measures import Evaluator
 
 PLAIN = runpy.run_path(str(Path(__file__).with_name("plain_account.py")))
 
@@ -117,6 +118,13 @@ def test_only_negative_cash_pays_for_financing():
 def test_ruin_ends_the_returns():
     ledger = account([100, 100, 150, 250, 90], [-10] * 5, capital=1000)
     assert ledger.ruined and ledger.equity.tolist() == [1000, 1000, 500, -500]
+
+
+def test_a_ruined_account_has_no_sharpe_ratio_though_its_mean_return_is_positive():
+    returns = np.array([*[0.5, -0.4] * 20, -1.1])
+    evaluator = Evaluator(np.arange(len(returns)), Calendar())
+    assert returns.mean() > 0 and np.isnan(list(evaluator.evidence(returns).values())).all()
+    assert evaluator.sharpe(returns[:-1]) > 0
 
 
 def test_a_decision_earns_only_after_its_fill():

@@ -16,7 +16,7 @@ from relval.errors import DataError
 
 @dataclass(frozen=True, eq=False)
 class AuctionData(Rows):
-    """Auction rows, sorted by `KEYS`. ``tape["wap"]`` is a column, and ``tape.days`` the grids.
+    """Auction rows, sorted by `KEYS`. ``data["wap"]`` is a column, and ``data.days`` the grids.
 
     Attributes
     ----------

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from cyclopts import Group, Parameter, Token
 
-from relval.settings import BARS, Settings, WalkForwardSettings, describe, flag
+from relval.settings import BARS, PERCENT, Settings, WalkForwardSettings, describe, flag
 from relval.settings.signature import Setting
 
 MAIN, DATA, COSTS, MODEL, MACHINE = (
@@ -104,6 +104,7 @@ def _parameter(setting: Setting) -> inspect.Parameter:
         alias=alias,
         help=setting.meaning,
         group=MAIN if setting.is_required else group,
+        allow_leading_hyphen=_takes_percent(setting.hint),  # -5% is no flag
         converter=None if shown is bool else _as_typed,
         show_default=_spelled
         if setting.default not in (None, (), False, inspect.Parameter.empty)
@@ -126,6 +127,10 @@ def _shown(hint: Any) -> Any:
         first = _shown(args[0])
         return str if get_origin(first) is Literal and args[1] is not type(None) else first
     return hint
+
+
+def _takes_percent(hint: Any) -> bool:
+    return any(each is PERCENT or _takes_percent(each) for each in get_args(hint))
 
 
 def _as_typed(hint: Any, tokens: Sequence[Token]) -> str | tuple[str, ...]:

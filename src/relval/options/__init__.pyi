@@ -590,7 +590,7 @@ def risk(
     multiplier : The units of the underlying in one contract, where the positions don't say.
     window : The most past days' moves that the value at risk uses.
     level : The confidence of the value at risk.
-    spot_moves : The scenarios' changes in the spot, as in --spot-moves=-10%,0,10%.
+    spot_moves : The scenarios' changes in the spot, as in --spot-moves -10%,0,10%.
     vol_moves : The scenarios' changes in volatility: 5% takes 20% to 25%.
     min_days : Drop quotes with fewer calendar days left than this.
     end : The date to use, where the file has several; the newest by default.

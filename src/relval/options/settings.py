@@ -175,7 +175,7 @@ class RiskSettings(SnapshotSettings, OutputSettings):
     spot_moves: tuple[Annotated[float, Range(-0.9, 9), PERCENT], ...] = (
         -0.2, -0.1, -0.05, -0.02, 0.0, 0.02, 0.05, 0.1, 0.2,
     )  # fmt: skip
-    """The scenarios' changes in the spot, as in --spot-moves=-10%,0,10%."""
+    """The scenarios' changes in the spot, as in --spot-moves -10%,0,10%."""
     vol_moves: tuple[Rate, ...] = (-0.1, -0.05, 0.0, 0.05, 0.1, 0.2)
     """The scenarios' changes in volatility: 5% takes 20% to 25%."""
 

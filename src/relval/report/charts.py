@@ -11,7 +11,7 @@ Trace = dict[str, Any]
 BLUE, ORANGE, GREEN, RED, GREY = "#1f5fa8", "#e08a1e", "#2a9069", "#c8453b", "#8a94a3"
 PALETTE = (BLUE, ORANGE, GREEN, "#8561b5", RED, "#2aa5b8", "#8c6a4f", "#d06aa5", "#8f9a27", GREY)
 MOST_POINTS = 3000
-PERCENT = {"yaxis": {"tickformat": ".2~%"}}
+PERCENT = {"yaxis": {"tickformat": ".4~%", "hoverformat": ".3~%"}}
 """The layout of a figure whose y axis is in percent."""
 
 

@@ -11,6 +11,7 @@ import textwrap
 import types
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import MISSING, dataclass, fields
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -91,7 +92,7 @@ def with_settings[R](
             mine = {name: keywords.pop(name) for name in partial.parameters if name in keywords}
             given = partial.bind(*arguments, **mine).arguments
             several = {name: keywords.pop(name) for name in lists if _is_list(keywords.get(name))}
-            keywords |= {name: min(values) for name, values in several.items() if len(values)}
+            keywords |= {name: _least(values) for name, values in several.items() if len(values)}
             given["settings"] = settings.of(given.get("settings"), keywords)
             return function(**given, **several)
 
@@ -119,6 +120,11 @@ def with_settings[R](
         return wrapper
 
     return decorate
+
+
+def _least(values: Any) -> Any:
+    """The value of a list that stands in the settings: the least number, or else the first."""
+    return min(values) if all(isinstance(each, Real) for each in values) else next(iter(values))
 
 
 def _is_list(value: Any) -> bool:

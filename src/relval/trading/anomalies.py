@@ -13,6 +13,7 @@ from relval.trading.rebasing import RecentPrices, with_carried_closes, with_earl
 
 _LIVELY = 0.75  # the share of the run's last days on which a lively asset traded
 _COPY_REACH = 5  # a row is compared with so many before it
+_BY_CHANCE = 3  # so many closes, in whole cents, may repeat while the others move
 _WILD_SDS, _WILD_MOVE = 20.0, 0.2  # earnings days reach about 12 SDs; a five-for-four split is 0.22
 _HALT_JUMP = 5.0  # the factor that is wild however long the halt was
 
@@ -55,7 +56,7 @@ def _idle_rows(old: RecentPrices, prices: Prices, both: Prices, first: int) -> I
         time, blank = both.times[row], int(np.isnan(closes[row]).sum())
         earlier = closes[max(row - _COPY_REACH, 0) : row][::-1]
         same = np.isclose(earlier, closes[row], rtol=1e-9, atol=0).sum(axis=1)
-        if (most := same.max(initial=0)) > max(count / 2, 1):
+        if (most := same.max(initial=0)) > max(count / 2, min(count - 1, _BY_CHANCE), 1):
             source = plain_time(both.times[row - 1 - same.argmax()])
             seen = f"{most:,} of {count:,} closes on {plain_time(time)} repeat those of {source}."
             yield Anomaly(time, seen)

@@ -152,7 +152,7 @@ def _usable(quotes: pl.DataFrame, loaded: Loaded[pl.DataFrame]) -> pl.DataFrame:
     }
     quotes = _without(quotes, faults, loaded).with_columns(pl.col("dividend").fill_null(0.0))
     if 0 < (closes := quotes.height - quotes.select(sided.sum()).item()) < quotes.height:
-        loaded.notes.append(f"{closes:,} quotes lack a bid or an ask, so their close is the price.")
+        loaded.notes.append(f"{closes:,} quotes lack a bid or an ask, and have only their close.")
     return quotes
 
 

@@ -33,7 +33,9 @@ class Evaluator:
         return self.calendar.by_day(self.times, returns)
 
     def sharpe(self, returns: np.ndarray) -> float:
-        """Return the annual Sharpe ratio."""
+        """Return the annual Sharpe ratio. An account that lost everything has none."""
+        if _is_ruin(returns):
+            return math.nan
         return sharpe(self.daily(returns), per_year=self.calendar.periods_per_year)
 
     def annual(self, values: np.ndarray) -> float:
@@ -42,7 +44,7 @@ class Evaluator:
 
     def evidence(self, returns: np.ndarray) -> dict[str, float]:
         """Return the Sharpe ratio of excess returns, with what the verdict needs to judge it."""
-        daily = self.daily(returns)
+        daily = np.empty(0) if _is_ruin(returns) else self.daily(returns)
         low, high = sharpe_interval(daily, per_year=self.calendar.periods_per_year, seed=self.seed)
         return {
             "sharpe": self.sharpe(returns),
@@ -62,6 +64,10 @@ class Evaluator:
         own, market = self.daily(returns), self.daily(market[: len(returns)])
         centred = market - market.mean()
         return float(own @ centred / (centred @ centred)) if np.ptp(market) > 0 else 0.0
+
+
+def _is_ruin(returns: np.ndarray) -> bool:
+    return bool((returns <= -1).any())
 
 
 def universe_returns(prices: Prices, first: int, chosen: np.ndarray | None = None) -> np.ndarray:
