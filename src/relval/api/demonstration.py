@@ -9,6 +9,8 @@ from relval.settings import WorkerSettings
 from relval.store import resolved, write_table
 from relval.walkforward import parallel_map
 
+_SLOWEST = "auction"  # it starts first, so that the others share its time
+
 
 def demo(
     study: str | None = None,
@@ -41,10 +43,11 @@ def demo(
     folder = Path(out) if out else next(name for name in names if not name.exists())
     chosen = [study] if study else [*STUDIES, *OTHER_WALKS]
     shared, workers = (resolved(folder), seed, jobs), WorkerSettings(jobs=jobs)
+    order = sorted(chosen, key=lambda name: name != _SLOWEST)
     results = parallel_map(
-        _demo, shared, chosen, workers, description="Studies", backend="processes"
+        _demo, shared, order, workers, description="Studies", backend="processes"
     )
-    return dict(zip(chosen, results, strict=True))
+    return {name: results[order.index(name)] for name in chosen}
 
 
 def _demo(shared: tuple[Path, int, int | None], name: str) -> Result:
