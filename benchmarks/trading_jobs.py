@@ -24,7 +24,8 @@ def settling(size: str, folder: Path) -> Case:
     prices = relval.read_prices(
         stocks.prices(days=bars, assets=500 if bars < 10_000 else 200, ohlcv=True, seed=11)
     )[0]
-    shares = np.random.default_rng(0).normal(0, 2e4, prices.closes.shape) / prices.closes
+    stake = 2e4 / max(SCALE[size], 1)  # or the costs of the longest run would ruin it
+    shares = np.random.default_rng(0).normal(0, stake, prices.closes.shape) / prices.closes
     shares[:_SKIPPED], liquid = 0, with_liquidity(prices)
     held = np.vstack([0 * shares[:1], shares[:-1]])
 
