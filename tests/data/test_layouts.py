@@ -1,32 +1,17 @@
-"""Vendors' layouts and a user's own; and the files that inference refuses rather than misreads."""
+"""Vendors' layouts."""
 
 import datetime as dt
-import json
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import xlsxwriter
+from data.samples import CHAIN, CLOSES, DAYS, chain, quotes_in, rows
 
 import relval
 from relval.data import read_prices
 from relval.data.layouts.layout import known_layouts
 from relval.errors import DataError, SettingsError
-
-DAYS = [dt.date(2023, 6, day) for day in (15, 16, 19)]
-CLOSES = [50.5, 51.25, 49.75]
-
-
-def rows(form, header=None):
-    """One line for each day: {d} is its date, {c} or {nano} its close, {s} or {ms} its time."""
-    seconds = [(day - dt.date(1970, 1, 1)).days * 86_400 for day in DAYS]
-    lines = [
-        form.format(d=day, c=close, nano=round(close * 1e9), s=s, ms=s * 1000)
-        for day, close, s in zip(DAYS, CLOSES, seconds, strict=True)
-    ]
-    return "\n".join([header] * bool(header) + lines) + "\n"
-
 
 UDIFF = "TradDt,Src,FinInstrmTp,TckrSymb,SctySrs,ClsPric,LastPric,TtlTradgVol"
 PRICES = {
@@ -104,14 +89,6 @@ def test_a_file_for_each_day_is_dated_by_its_name(saved, tmp_path):
         relval.inspect(saved(text))
 
 
-CHAIN = [(45, 5.6, 0.4), (50, 2.1, 1.9), (55, 0.5, 5.3)]
-
-
-def chain(form, header):
-    """One line for each strike {k}, with the call's {c} and the put's {p} prices."""
-    return "\n".join([header, *(form.format(k=k, c=c, p=p) for k, c, p in CHAIN)]) + "\n"
-
-
 def in_coins(form, header):
     lines = (form.format(k=k, t=t, x=x / 50) for k, c, p in CHAIN for t, x in (("C", c), ("P", p)))
     return "\n".join([header, *lines]) + "\n"
@@ -162,17 +139,6 @@ QUOTES = {
         "timestamp,instrument_name,mark_price,index_price",
     ),
 }
-EXPECTED = [
-    (DAYS[0], dt.date(2023, 7, 21), kind, row[0], pytest.approx(row[place]))
-    for kind, place in (("call", 1), ("put", 2))
-    for row in CHAIN
-]
-
-
-def quotes_in(source, **options):
-    found = relval.inspect(source, kind="options", rate=0.03, **options)
-    assert found.table.select("date", "expiry", "type", "strike", "price").rows() == EXPECTED
-    return found
 
 
 @pytest.mark.parametrize("layout", QUOTES)
@@ -188,80 +154,6 @@ def test_every_layout_is_tested_and_in_the_docs(pytestconfig):
     assert {*PRICES, *QUOTES, "bse-bhavcopy"} == set(known_layouts())
     page = (pytestconfig.rootpath / "docs" / "files.md").read_text("utf-8")
     assert all(f"`{name}`" in page for name in known_layouts())
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        chain(
-            "OAK,7/21/2023,{k},{c},9,{c},{p},9,{p},6/15/2023",
-            "ticker,expirDate,strike,cBidPx,cValue,cAskPx,pBidPx,pValue,pAskPx,trade_date",
-        ),
-        chain(
-            "OAK230721C000{k}000,{c},{c},2023-06-15\nOAK230721P000{k}000,{p},{p},2023-06-15",
-            "option,bid,ask,date",
-        ),
-    ],
-)
-def test_quotes_under_other_vendors_names(saved, text):
-    quotes_in(saved(text))
-
-
-@pytest.mark.parametrize(
-    ("clocks", "minutes"),
-    [
-        (("000500", "001000"), (5, 10)),
-        (("93000", "100000"), (570, 600)),
-        (("931", "1500"), (571, 900)),
-    ],
-)
-def test_a_time_of_day_with_no_colons(saved, clocks, minutes):
-    text = rows("OAK,{d:%Y%m%d},A,{c}\nOAK,{d:%Y%m%d},B,{c}", "<TICKER>,<DATE>,<TIME>,<CLOSE>")
-    text = text.replace(",A,", f",{clocks[0]},").replace(",B,", f",{clocks[1]},")
-    expected = [np.datetime64(day) + np.timedelta64(m, "m") for day in DAYS for m in minutes]
-    assert np.array_equal(read_prices(saved(text))[0].times, expected)
-
-
-@pytest.mark.parametrize("typed", ["oak", "ＯＡＫ", "OAK."])
-def test_a_ticker_typed_another_way_is_one_asset_unless_both_trade_together(saved, typed):
-    text = rows("{d},OAK,{c},90", "date,ticker,close,volume")
-    clean = read_prices(saved(text))[0]
-    prices, provenance = read_prices(saved(text.replace("16,OAK", f"16,{typed}")))
-    assert prices.assets == ("OAK",) and typed in provenance.notes[0]
-    assert np.array_equal([prices.closes, prices.volume], [clean.closes, clean.volume])
-    assert len(read_prices(saved(f"{text}2023-06-16,{typed},7.5,90\n"))[0].assets) == 2
-
-
-def test_a_chain_with_no_expiry_takes_one(saved):
-    path = saved(QUOTES["nse-chain"])
-    with pytest.raises(DataError, match=r"--date.*--expiry"):
-        quotes_in(path)
-    quotes_in(path, date=DAYS[0], expiry="2023-07-21")
-
-
-def test_calls_beside_puts_survive_pandas_renaming_them(saved):
-    path = saved(
-        chain("2023-06-15,2023-07-21,{c},{c},{k},{p},{p}", "date,expiry,Bid,Ask,Strike,Bid,Ask")
-    )
-    quotes_in(pd.read_csv(path))
-    quotes_in(pl.read_csv(path))
-
-
-@pytest.mark.parametrize("dates", ["06/01/2023 15:45,07/21/2023", "01/06/2023,21/07/2023"])
-def test_an_expiry_settles_the_order_of_the_quotes_date(saved, dates):
-    text = chain(dates + ",{k},C,{c}", "date,expiry,strike,type,price")
-    table = relval.inspect(saved(text), kind="options", spot=50, rate=0.03).table
-    assert set(table["date"]) == {dt.date(2023, 6, 1)}
-
-
-def test_symbols_settle_the_order_of_dates(saved):
-    text = chain(
-        "OAK230707C000{k}000,06/01/2023,07/07/2023,{c},50", "contract,date,expiry,price,spot"
-    )
-    with pytest.raises(DataError, match="--date-order"):
-        relval.inspect(saved(text), kind="options", rate=0.03)
-    path = saved(text.replace("230707", "230804").replace("07/07", "08/04"))
-    assert relval.inspect(path, kind="options", rate=0.03).table["date"][0] == dt.date(2023, 6, 1)
 
 
 def test_crsps_conventions(saved):
@@ -330,117 +222,6 @@ def test_a_run_on_crsp_earns_the_returns_that_it_states(tmp_path):
     np.testing.assert_allclose(returns["equity"].diff()[1:], earned, atol=1e-4)
 
 
-BLOCKS = [(DAYS[0], 1.5, DAYS[0], 7.5), (DAYS[1], 1.6, DAYS[2], 7.7), (DAYS[2], 1.7, "", "")]
-OWN_DATES = [(DAYS[0], 1.5, 7.5), (DAYS[1], 1.6, None), (DAYS[2], 1.7, 7.7)]
-
-
-@pytest.mark.parametrize(
-    "header",
-    ["Date,A,Date.1,B", "Date,A,Date,B", "A,,B,", "A,,B,\nDate,PX_LAST,Date,PX_LAST", ",A,,B"],
-)
-def test_each_asset_on_its_own_dates(saved, header):
-    path = saved("\n".join([header, *(",".join(map(str, row)) for row in BLOCKS)]))
-    table = relval.inspect(path).table
-    assert (table.columns, table.rows()) == (["date", "A", "B"], OWN_DATES)
-
-
-def test_each_asset_on_its_own_dates_in_a_workbook(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"default_date_format": "dd/mm/yyyy"}) as book:
-        sheet = book.add_worksheet()
-        for row, cells in enumerate([("A", "", "B", ""), ("Date", "PX_LAST") * 2, *BLOCKS]):
-            sheet.write_row(row, 0, [*cells[:2], "", *cells[2:]])
-    assert relval.inspect(tmp_path / "a.xlsx").table.rows() == OWN_DATES
-
-
-@pytest.mark.parametrize("zone", ["Europe/Berlin", "Asia/Tokyo", "Asia/Kolkata"])
-@pytest.mark.parametrize("spell", ["{:%F %T+00:00}", "{:%F %T}", "{:%s}"])
-def test_midnight_east_of_greenwich_is_never_the_day_before(saved, monkeypatch, zone, spell):
-    stamps = pd.DatetimeIndex(DAYS, tz=zone).tz_convert("UTC")
-    cells = [int(each.timestamp()) if "%s" in spell else spell.format(each) for each in stamps]
-    path = saved("Date,Close\n" + "".join(f"{cell},1.5\n" for cell in cells))
-    for wrong in (None, "America/New_York"):
-        with pytest.raises(DataError, match=r"row 4.*--timezone"):
-            read_prices(path, timezone=wrong)
-    assert read_prices(path, timezone=zone)[0].times.tolist() == DAYS
-
-
-def test_a_unix_times_unit_may_change(saved):
-    text = rows("{ms},{c}", "timestamp,close").replace("000,49", "000000,49")
-    assert read_prices(saved(text))[0].times.tolist() == DAYS
-
-
-def test_quotes_padded_with_spaces(saved):
-    prices, _ = read_prices(saved(rows('"OAK"  , "{d}" ,{c}', '"ticker","date"      ,"close"')))
-    assert (prices.assets, prices.closes.ravel().tolist()) == (("OAK",), CLOSES)
-
-
-DOUBTS = {
-    "second date": (
-        "date,ticker,close,trade_date\n2023-06-16,A,50.5,2023-06-15\n2023-06-19,A,51.25,2023-06-16\n"
-        "2023-06-20,A,49.75,2023-06-19\n",
-        {"column": "date=trade_date"},
-    ),
-    "several kinds": (
-        rows("{d},A,{c},bid", "date,ticker,close,side") + "2023-06-20,A,50,ask\n",
-        {"layout": {"keep": {"side": ["bid"]}}},
-    ),
-    "there is a factor": (
-        rows("{d},{c},1", "date,close,splitFactor").replace("75,1", "75,2"),
-        {"column": "adjusted=close"},
-    ),
-    "factor adds moves": (
-        rows("{d},{c},1", "date,close,adj_factor").replace("75,1", "75,1.25"),
-        {"column": "adjusted=close"},
-    ),
-    "is negative": (rows("{d},{c},-0.5", "Date,Close,Adj Close"), {"column": "price=Close"}),
-}
-
-
-@pytest.mark.parametrize("message", DOUBTS)
-def test_a_doubt_is_refused_and_an_option_settles_it(saved, message):
-    text, options = DOUBTS[message]
-    with pytest.raises(DataError, match=message):
-        read_prices(saved(text))
-    assert relval.inspect(saved(text), **options).table.rows() == [*zip(DAYS, CLOSES, strict=True)]
-
-
-@pytest.mark.parametrize("extra", ["1999-01-04", "{d}", "{d} 16:00:00"])
-def test_a_second_date_that_cannot_mislead_is_no_obstacle(saved, extra):
-    path = saved(rows("{d},A,{c}," + extra, "date,ticker,close,list_date"))
-    assert read_prices(path)[0].times.tolist() == DAYS
-
-
-def test_the_docs_own_layout_by_config_file_and_dict(cli, saved, tmp_path, pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "files.md").read_text("utf-8")
-    config = saved(page.split("```toml\n")[1].split("```")[0], "feed.toml")
-    for day, close in zip(DAYS, CLOSES, strict=True):
-        saved(f"OAK,MAIN,{close * 100},900\nOAK,ODD,7.5,3\n", f"feed/eod_{day:%Y%m%d}.csv")
-    for number, flag in enumerate(("--config", "--layout")):
-        found = cli("inspect", "feed", flag, config, "--out", f"{number}.csv", "--json").json
-        assert found["layout"] == "our-feed"
-        assert pl.read_csv(f"{number}.csv")["OAK"].to_list() == CLOSES
-    recorded = relval.FileOptions(layout=config).record()["layout"]
-    assert relval.inspect(tmp_path / "feed", layout=json.loads(recorded)).table.height == 3
-
-
-@pytest.mark.parametrize(
-    ("layout", "message"),
-    [
-        ("crps", "no layout 'crps'.*crsp"),
-        ("cboe", "holds options"),
-        ("absent.toml", "Can't read --layout"),
-        ({"colums": {}}, "no key 'colums'.*columns"),
-        ({"columns": {"clos": "x"}}, "no role 'clos'.*close"),
-        ({"keep": {"board": "MAIN"}}, "keep must be"),
-        ({"file_name": "(?<date"}, "not valid"),
-        ({"like": "nothing"}, "no layout 'nothing'"),
-    ],
-)
-def test_a_bad_layout_says_what_is_wrong(saved, layout, message):
-    with pytest.raises(SettingsError, match=message):
-        read_prices(saved(PRICES["crsp"][2]), layout=layout)
-
-
 def test_a_forced_layout_that_does_not_fit_is_refused(saved):
     with pytest.raises(DataError, match="no column for closes in the layout crsp"):
         read_prices(saved(rows("{d},{c},7.5", "date,A,B")), layout="crsp")
@@ -501,14 +282,34 @@ def test_a_stated_return_is_a_number_or_a_letter(saved):
         read_prices(saved(rows("1,{d},{c},0.01 or so", "PERMNO,date,PRC,RET")))
 
 
+def test_calls_beside_puts_survive_pandas_renaming_them(saved):
+    path = saved(
+        chain("2023-06-15,2023-07-21,{c},{c},{k},{p},{p}", "date,expiry,Bid,Ask,Strike,Bid,Ask")
+    )
+    quotes_in(pd.read_csv(path))
+    quotes_in(pl.read_csv(path))
+
+
 @pytest.mark.parametrize(
     ("layout", "message"),
     [
-        ({"keep": {"Bord": ["MAIN"]}}, "no column 'Bord'.*Board"),
-        ({"keep": {"Board": ["Main1"]}}, "no row whose Board is Main1"),
-        ({"columns": {"date": "Day", "price": "Px", "volume": "Qtty"}}, "no column 'Qtty'.*Qty"),
+        ("crps", "no layout 'crps'.*crsp"),
+        ("cboe", "holds options"),
+        ("absent.toml", "Can't read --layout"),
+        ({"colums": {}}, "no key 'colums'.*columns"),
+        ({"columns": {"clos": "x"}}, "no role 'clos'.*close"),
+        ({"keep": {"board": "MAIN"}}, "keep must be"),
+        ({"file_name": "(?<date"}, "not valid"),
+        ({"like": "nothing"}, "no layout 'nothing'"),
     ],
 )
-def test_a_slip_in_a_users_layout_is_refused(saved, layout, message):
-    with pytest.raises(DataError, match=message):
-        read_prices(saved(rows("{d},MAIN,{c},7", "Day,Board,Px,Qty")), layout=layout)
+def test_a_bad_layout_says_what_is_wrong(saved, layout, message):
+    with pytest.raises(SettingsError, match=message):
+        read_prices(saved(PRICES["crsp"][2]), layout=layout)
+
+
+def test_a_chain_with_no_expiry_takes_one(saved):
+    path = saved(QUOTES["nse-chain"])
+    with pytest.raises(DataError, match=r"--date.*--expiry"):
+        quotes_in(path)
+    quotes_in(path, date=DAYS[0], expiry="2023-07-21")
