@@ -159,7 +159,9 @@ def _packed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def _unpacked(members: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Split what `_packed` joined. Format 1 joined nothing, and has no index."""
-    for kind, shapes in json.loads(members["index"].item()).items() if "index" in members else ():
+    if "index" not in members:
+        return members
+    for kind, shapes in json.loads(members["index"].item()).items():
         start = 0
         for name, shape in shapes.items():
             stop = start + math.prod(shape)

@@ -120,13 +120,10 @@ class UserFit:
         """The fields that a saved model holds."""
         if self.fitted is None:
             return {"name": self.name, "arrays": self.arrays}
-        if is_estimator(self.fitted):  # a search forecasts by its winner, and may hold SciPy's code
-            return {
-                "name": self.name,
-                "fitted": getattr(self.fitted, "best_estimator_", self.fitted),
-            }
-        if is_storable(self.fitted):
-            return {"name": self.name, "fitted": self.fitted}
+        if is_estimator(self.fitted) or is_storable(self.fitted):
+            # A search forecasts by its winner, and may hold SciPy's code.
+            fitted = getattr(self.fitted, "best_estimator_", self.fitted)
+            return {"name": self.name, "fitted": fitted}
         if not (hasattr(self.fitted, "to_arrays") and hasattr(self.fitted, "from_arrays")):
             raise NotStorable("it has no to_arrays() and from_arrays(), and a run holds no pickles")
         with user_code_errors(f"{self.name}.to_arrays"):

@@ -152,6 +152,6 @@ def _stable(spread: np.ndarray) -> bool:
 
 
 def _moments(values: np.ndarray) -> tuple[float, float]:
-    """The mean and the variance of values near zero, in a fifth of the time of ``var``."""
+    """The mean and the variance of values near zero, without the overhead of ``var``."""
     mean = values.sum() / len(values)
     return mean, values @ values / len(values) - mean**2
